@@ -1,0 +1,63 @@
+package awsx
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/smithy-go"
+)
+
+// Is reports whether AWS answered with one of the error codes.
+func Is(err error, codes ...string) bool {
+	answer, ok := errors.AsType[smithy.APIError](err)
+	return ok && slices.Contains(codes, answer.ErrorCode())
+}
+
+// Says reports whether AWS's message holds one of the phrases.
+func Says(err error, phrases ...string) bool {
+	answer, ok := errors.AsType[smithy.APIError](err)
+	return ok && slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(answer.ErrorMessage(), phrase) })
+}
+
+// IsDenied reports whether the caller lacks the right to make a call.
+func IsDenied(err error) bool { return Is(err, "AccessDenied", "AccessDeniedException") }
+
+// IsExpired reports whether the caller's credentials have run out.
+func IsExpired(err error) bool {
+	return Is(err, "ExpiredToken", "ExpiredTokenException", "RequestExpired") || Says(err, "security token included in the request is expired")
+}
+
+// IsTransient reports whether a call ran out of retries.
+func IsTransient(err error) bool {
+	_, exhausted := errors.AsType[*retry.MaxAttemptsError](err)
+	return exhausted
+}
+
+// Explain returns an error's text with the SDK's request details left out.
+func Explain(err error) string {
+	text := err.Error()
+	call, isCall := errors.AsType[*smithy.OperationError](err)
+	if answer, answered := errors.AsType[smithy.APIError](err); isCall && answered {
+		brief := fmt.Sprintf("%s: %s: %s", call.OperationName, answer.ErrorCode(), answer.ErrorMessage())
+		return strings.Replace(text, call.Error(), brief, 1)
+	}
+	return text
+}
+
+// Remedy says what to do about a failed call, or "".
+func Remedy(err error) string {
+	switch {
+	case IsExpired(err):
+		return "renew the AWS credentials and run again; the next run carries on from here"
+	case IsDenied(err):
+		return "grant that action to the caller; deploy/iam in addonctl's source lists all that it needs"
+	case IsTransient(err):
+		return "AWS did not answer; run again, and the next run carries on from here"
+	case err != nil && strings.Contains(err.Error(), "get identity"):
+		return "set up AWS credentials, or add --sandbox to try addonctl without any"
+	}
+	return ""
+}

@@ -1,0 +1,61 @@
+package yamltree
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// Encode writes a value as block YAML, by its JSON tags and in their order.
+func Encode(value any) (string, error) {
+	compact, err := json.Marshal(value)
+	if err != nil {
+		return "", err
+	}
+	decoder := json.NewDecoder(strings.NewReader(string(compact)))
+	decoder.UseNumber()
+	root, err := nextNode(decoder)
+	if err != nil {
+		return "", err
+	}
+	text, err := yaml.Dump(root, yaml.WithIndent(2), yaml.WithCompactSeqIndent(), yaml.WithLineWidth(-1))
+	return string(text), err
+}
+
+// oldBooleans are text to YAML 1.2 but not to eksctl, which reads YAML 1.1.
+var oldBooleans = []string{"y", "n", "yes", "no", "on", "off"}
+
+func nextNode(decoder *json.Decoder) (*yaml.Node, error) {
+	token, err := decoder.Token()
+	if err != nil {
+		return nil, err
+	}
+	node := &yaml.Node{Kind: yaml.ScalarNode}
+	switch token := token.(type) {
+	case json.Delim:
+		node.Kind = yaml.SequenceNode
+		if token == '{' {
+			node.Kind = yaml.MappingNode
+		}
+		for decoder.More() {
+			child, err := nextNode(decoder)
+			if err != nil {
+				return nil, err
+			}
+			node.Content = append(node.Content, child)
+		}
+		_, err = decoder.Token()
+	case string:
+		node.SetString(token)
+		if slices.Contains(oldBooleans, strings.ToLower(token)) {
+			node.Style = yaml.DoubleQuotedStyle
+		}
+	default:
+		var literal []byte
+		literal, err = json.Marshal(token)
+		node.Value = string(literal)
+	}
+	return node, err
+}

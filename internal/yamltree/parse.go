@@ -1,0 +1,91 @@
+// Package yamltree reads YAML as nodes, which keep their position and their
+// text, within limits that aliases cannot get round.
+package yamltree
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// Limits on a stream once its aliases are written out.
+const (
+	MaxExpandedBytes = 16 << 20
+	MaxDepth         = 64
+)
+
+// bytesPerNode makes empty nodes count towards the limit too.
+const bytesPerNode = 8
+
+// Error is a fault at a place in the text. Line and Column are 0 if unknown.
+type Error struct {
+	Line, Column int
+	Message      string
+}
+
+func (e *Error) Error() string {
+	if e.Line == 0 {
+		return e.Message
+	}
+	return fmt.Sprintf("line %d: %s", e.Line, e.Message)
+}
+
+func errorAt(node *yaml.Node, format string, args ...any) *Error {
+	return &Error{Line: node.Line, Column: node.Column, Message: fmt.Sprintf(format, args...)}
+}
+
+// Parse returns the root of each document that is not empty.
+func Parse(text []byte) ([]*yaml.Node, *Error) {
+	var roots []*yaml.Node
+	decoder, remaining := yaml.NewDecoder(bytes.NewReader(text)), budget(MaxExpandedBytes)
+	for {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			return roots, nil
+		}
+		if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
+			return nil, syntaxError(syntax)
+		}
+		if err != nil {
+			return nil, &Error{Message: err.Error()}
+		}
+		if len(document.Content) == 0 || IsEmpty(document.Content[0]) {
+			continue
+		}
+		if err := remaining.spend(document.Content[0], 0); err != nil {
+			return nil, err
+		}
+		roots = append(roots, document.Content[0])
+	}
+}
+
+func syntaxError(err *yaml.LoadError) *Error {
+	message := "not valid YAML: " + err.Message
+	if err.ContextMsg != "" && err.ContextMark.Line != err.Mark.Line {
+		message += fmt.Sprintf(" (%s from line %d)", err.ContextMsg, err.ContextMark.Line)
+	}
+	return &Error{Line: err.Mark.Line, Column: err.Mark.Column, Message: message}
+}
+
+type budget int
+
+func (b *budget) spend(node *yaml.Node, depth int) *Error {
+	target := Resolve(node)
+	*b -= budget(bytesPerNode + len(target.Value))
+	if *b < 0 {
+		return errorAt(node, "aliases expand to more than %d MB", MaxExpandedBytes>>20)
+	}
+	if depth > MaxDepth {
+		return errorAt(node, "nested more than %d levels deep", MaxDepth)
+	}
+	for _, child := range target.Content {
+		if err := b.spend(child, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,48 @@
+package apis
+
+import "fmt"
+
+// ImmutableChanges lists the fields that differ from an earlier config of the
+// same cluster and that an update would refuse to change. What either side
+// omits is kept, and so is no change.
+func (c *ClusterConfig) ImmutableChanges(old *ClusterConfig) Problems {
+	v := validator{config: c}
+	earlier := map[string]Addon{}
+	for _, addon := range old.Addons {
+		earlier[addon.Name] = addon
+	}
+	for i, addon := range c.Addons {
+		was := earlier[addon.Name]
+		v.unchanged(AddonField(i)+".namespaceConfig.namespace", was.NamespaceConfig.Namespace, addon.NamespaceConfig.Namespace, RemedyMoveAddon)
+		v.unchangedRoleNames(AddonField(i), was.PodIdentityAssociations, addon.PodIdentityAssociations,
+			func(a Association) string { return a.ServiceAccountName })
+	}
+	v.unchangedRoleNames("iam", old.IAM.PodIdentityAssociations, c.IAM.PodIdentityAssociations, Association.Key)
+	return v.problems
+}
+
+// How to get round each immutable field.
+const (
+	RemedyMoveAddon  = "to move an add-on, delete it and install it again"
+	RemedyRenameRole = "to rename a role, move to another with roleARN for one run, then set the new name"
+)
+
+func (v *validator) unchanged(field, from, to, remedy string) {
+	if from != "" && to != "" && from != to {
+		v.refuse(field, fmt.Sprintf("is immutable: it cannot change from %s to %s", from, to), remedy)
+	}
+}
+
+func (v *validator) unchangedRoleNames(parent string, old, now []Association, key func(Association) string) {
+	names := map[string]string{}
+	for _, a := range old {
+		if names[key(a)] = a.RoleName; a.RoleName == "" && a.RoleARN == "" {
+			names[key(a)] = generatedName
+		}
+	}
+	for i, a := range now {
+		v.unchanged(AssociationField(parent, i)+".roleName", names[key(a)], a.RoleName, RemedyRenameRole)
+	}
+}
+
+const generatedName = "a generated name"

@@ -1,0 +1,132 @@
+// Package apis holds the parts of eksctl's ClusterConfig that addonctl acts
+// on. It loads them with their positions and validates them, without AWS.
+//
+// Throughout, a zero value means "omitted, so keep what is there", and a nil
+// slice differs from an empty one.
+package apis
+
+// What marks a document as ours.
+const (
+	APIVersion = "eksctl.io/v1alpha5"
+	Kind       = "ClusterConfig"
+)
+
+// None clears a role, boundary or session policy.
+const None = "none"
+
+// ClusterConfig is one cluster's desired add-ons and pod identity associations.
+type ClusterConfig struct {
+	APIVersion   string       `json:"apiVersion" jsonschema:"eksctl.io/v1alpha5"`
+	Kind         string       `json:"kind" jsonschema:"ClusterConfig"`
+	Metadata     Metadata     `json:"metadata" jsonschema:"Which cluster this is."`
+	AddonsConfig AddonsConfig `json:"addonsConfig,omitzero" jsonschema:"Settings for all add-ons."`
+	Addons       []Addon      `json:"addons,omitzero" jsonschema:"The add-ons to install or keep up to date."`
+	IAM          IAM          `json:"iam,omitzero" jsonschema:"Pod identity associations of your own workloads."`
+
+	source source
+}
+
+// Metadata names the cluster and carries addonctl's annotations.
+type Metadata struct {
+	Name               string            `json:"name" jsonschema:"The cluster's name."`
+	Region             string            `json:"region,omitzero" jsonschema:"The cluster's region. Defaults to the AWS profile's."`
+	Version            string            `json:"version,omitzero" jsonschema:"Ignored: the cluster's own version counts."`
+	ForceUpdateVersion Ignored           `json:"forceUpdateVersion,omitzero"`
+	RollbackConfig     Ignored           `json:"rollbackConfig,omitzero"`
+	Tags               map[string]string `json:"tags,omitzero" jsonschema:"Tags for new role stacks."`
+	Annotations        map[string]string `json:"annotations,omitzero" jsonschema:"addonctl.io/account, order, owner, profile, role-arn and wave."`
+}
+
+// AddonsConfig holds settings for all add-ons.
+type AddonsConfig struct {
+	AutoApplyPodIdentityAssociations bool `json:"autoApplyPodIdentityAssociations,omitzero" jsonschema:"Give new add-ons that name no IAM the associations that AWS recommends."`
+	DisableDefaultAddons             bool `json:"disableDefaultAddons,omitzero" jsonschema:"Ignored: it only concerns creating a cluster."`
+}
+
+// Addon is one entry under addons.
+type Addon struct {
+	Name                              string            `json:"name" jsonschema:"The add-on's name in the EKS catalogue."`
+	Version                           string            `json:"version,omitzero" jsonschema:"A full or partial version, a range, latest or default."`
+	NamespaceConfig                   NamespaceConfig   `json:"namespaceConfig,omitzero" jsonschema:"Where it is installed. Immutable."`
+	ResolveConflicts                  string            `json:"resolveConflicts,omitzero" jsonschema:"What to do about fields edited inside Kubernetes: none, overwrite or preserve."`
+	ConfigurationValues               Text              `json:"configurationValues,omitzero" jsonschema:"JSON or YAML text, or a mapping. {} clears the values."`
+	Tags                              map[string]string `json:"tags,omitzero" jsonschema:"Tags to set. Others are kept."`
+	ServiceAccountRoleARN             string            `json:"serviceAccountRoleARN,omitzero" jsonschema:"An IRSA role of your own, or none."`
+	AttachPolicyARNs                  []string          `json:"attachPolicyARNs,omitzero" jsonschema:"Managed policies for an IRSA role that addonctl makes."`
+	AttachPolicy                      PolicyDocument    `json:"attachPolicy,omitzero" jsonschema:"An inline policy for an IRSA role that addonctl makes."`
+	WellKnownPolicies                 WellKnownPolicies `json:"wellKnownPolicies,omitzero" jsonschema:"Ready-made policies for an IRSA role that addonctl makes."`
+	PermissionsBoundary               string            `json:"permissionsBoundary,omitzero" jsonschema:"The boundary of every role made for the add-on, or none."`
+	UseDefaultPodIdentityAssociations bool              `json:"useDefaultPodIdentityAssociations,omitzero" jsonschema:"Use the associations that AWS recommends."`
+	PodIdentityAssociations           []Association     `json:"podIdentityAssociations,omitzero" jsonschema:"All of the add-on's associations. [] removes them."`
+	Publishers                        []string          `json:"publishers,omitzero" jsonschema:"The add-on must come from one of these publishers."`
+	Types                             []string          `json:"types,omitzero" jsonschema:"The add-on must be of one of these types."`
+	Owners                            []string          `json:"owners,omitzero" jsonschema:"The add-on must have one of these owners."`
+}
+
+// NamespaceConfig places an add-on.
+type NamespaceConfig struct {
+	Namespace string `json:"namespace,omitzero"`
+}
+
+// IAM is eksctl's iam section, of which only the associations are ours.
+type IAM struct {
+	PodIdentityAssociations []Association    `json:"podIdentityAssociations,omitzero" jsonschema:"Associations that no add-on owns."`
+	ServiceAccounts         []ServiceAccount `json:"serviceAccounts,omitzero" jsonschema:"Left to eksctl."`
+
+	ServiceRoleARN                             Ignored `json:"serviceRoleARN,omitzero"`
+	ServiceRolePermissionsBoundary             Ignored `json:"serviceRolePermissionsBoundary,omitzero"`
+	FargatePodExecutionRoleARN                 Ignored `json:"fargatePodExecutionRoleARN,omitzero"`
+	FargatePodExecutionRolePermissionsBoundary Ignored `json:"fargatePodExecutionRolePermissionsBoundary,omitzero"`
+	WithOIDC                                   Ignored `json:"withOIDC,omitzero"`
+	VPCResourceControllerPolicy                Ignored `json:"vpcResourceControllerPolicy,omitzero"`
+}
+
+// ServiceAccount is as much of an iam.serviceAccounts entry as tells whose it is.
+type ServiceAccount struct {
+	Metadata ObjectName `json:"metadata,omitzero"`
+}
+
+// ObjectName identifies a Kubernetes object.
+type ObjectName struct {
+	Name      string `json:"name,omitzero"`
+	Namespace string `json:"namespace,omitzero"`
+}
+
+// Association binds a service account to a role through EKS Pod Identity.
+type Association struct {
+	Namespace              string            `json:"namespace,omitzero" jsonschema:"The service account's namespace. An add-on's may be left out."`
+	ServiceAccountName     string            `json:"serviceAccountName" jsonschema:"The service account's name."`
+	CreateServiceAccount   bool              `json:"createServiceAccount,omitzero" jsonschema:"Create the service account, if absent, before a new association."`
+	RoleARN                string            `json:"roleARN,omitzero" jsonschema:"A role of your own, in place of policies."`
+	RoleName               string            `json:"roleName,omitzero" jsonschema:"The name of the role that addonctl makes. Immutable while in use."`
+	PermissionsBoundaryARN string            `json:"permissionsBoundaryARN,omitzero" jsonschema:"That role's boundary, or none."`
+	PermissionPolicyARNs   []string          `json:"permissionPolicyARNs,omitzero" jsonschema:"That role's managed policies."`
+	PermissionPolicyName   string            `json:"permissionPolicyName,omitzero" jsonschema:"The name of its inline policy."`
+	PermissionPolicy       PolicyDocument    `json:"permissionPolicy,omitzero" jsonschema:"Its inline policy."`
+	WellKnownPolicies      WellKnownPolicies `json:"wellKnownPolicies,omitzero" jsonschema:"Its ready-made policies."`
+	Tags                   map[string]string `json:"tags,omitzero" jsonschema:"Tags to set. Others are kept."`
+	TargetRoleARN          string            `json:"targetRoleARN,omitzero" jsonschema:"A second role to assume, in any account, or none."`
+	DisableSessionTags     *bool             `json:"disableSessionTags,omitzero" jsonschema:"Leave EKS's tags off the session."`
+	Policy                 Text              `json:"policy,omitzero" jsonschema:"A session policy as JSON, or none. Needs disableSessionTags."`
+}
+
+// WellKnownPolicies switches on eksctl's ready-made sets of permissions.
+type WellKnownPolicies struct {
+	ImageBuilder              bool `json:"imageBuilder,omitzero"`
+	AutoScaler                bool `json:"autoScaler,omitzero"`
+	AWSLoadBalancerController bool `json:"awsLoadBalancerController,omitzero"`
+	ExternalDNS               bool `json:"externalDNS,omitzero"`
+	CertManager               bool `json:"certManager,omitzero"`
+	EBSCSIController          bool `json:"ebsCSIController,omitzero"`
+	EFSCSIController          bool `json:"efsCSIController,omitzero"`
+}
+
+// Text is a JSON or YAML document. A file may also write it as a mapping.
+type Text string
+
+// PolicyDocument is an IAM policy. It stays untyped because any value in it
+// may be a CloudFormation function.
+type PolicyDocument map[string]any
+
+// Ignored is a field of eksctl's that is accepted and has no effect.
+type Ignored struct{}
