@@ -71,13 +71,11 @@ func (s *stack) readSubmission(r *request) (sent submission, rendered *template,
 		}
 	}
 	// A list replaces all tags, even if it is empty. Without one they are kept.
+	// A key may repeat: eksctl sends some twice.
 	if keys := r.list("Tags", ".Key"); keys != nil || r.params.Has("Tags") {
 		sent.tags = map[string]string{}
 		for i, key := range keys {
 			sent.tags[key] = r.params.Get("Tags.member." + strconv.Itoa(i+1) + ".Value")
-		}
-		if len(sent.tags) < len(keys) {
-			return sent, nil, validationError.with("Tag keys must be unique")
 		}
 	}
 	rendered, err = s.render(sent.template, s.deployed.roleARNs())

@@ -145,6 +145,7 @@ func (s *stack) assign(spec Stack) {
 // enter puts the stack in a status, with the work that the status implies.
 func (s *stack) enter(status string, stuck bool) {
 	s.cancel()
+	s.lastExecuted.endExecution("EXECUTE_FAILED")
 	switch {
 	case stuck:
 		s.move(status, "")

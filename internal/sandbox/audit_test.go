@@ -1,0 +1,63 @@
+package sandbox_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/eks"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+
+	"github.com/addonctl/addonctl/internal/sandbox"
+)
+
+func TestAuditOfDeletingARole(t *testing.T) {
+	dropRole := func(w *world) { must(w.update(cni, eks.UpdateAddonInput{})) }
+	remove := func(w *world, preserve bool) {
+		must(w.eks.DeleteAddon(w.ctx, &eks.DeleteAddonInput{ClusterName: demo, AddonName: new(cni), Preserve: preserve}))
+		w.account.Settle()
+	}
+	for name, c := range map[string]struct {
+		first func(*world)
+		user  string
+	}{
+		"still bound":      {func(*world) {}, "add-on vpc-cni"},
+		"during a rollout": {dropRole, "the pods of vpc-cni"},
+		"after a rollout":  {func(w *world) { dropRole(w); w.account.Settle() }, ""},
+		"add-on deleted":   {func(w *world) { remove(w, false) }, ""},
+		"add-on preserved": {func(w *world) { remove(w, true) }, "the preserved pods of vpc-cni"},
+		"used elsewhere": {func(w *world) {
+			other := w.account.AddCluster(sandbox.ClusterSpec{Name: "other"})
+			other.AddAssociation(sandbox.Association{Namespace: "apps", ServiceAccount: "web", RoleARN: w.addon(cni).IRSARole})
+			remove(w, false)
+		}, "association apps/web"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, func(w *world) {
+				c.first(w)
+				w.deleteStack(cniStack)
+				w.account.Settle()
+				_, user, _ := strings.Cut(strings.Join(w.account.Violations(), "; "), " by ")
+				w.equal("the user that lost it", user, c.user)
+			})
+		})
+	}
+}
+
+func TestAuditOfReplacingARole(t *testing.T) {
+	inWorld(t, func(w *world) {
+		proposed := must(w.propose(cniStack, "rename", roleTemplate("RoleName: renamed"), nil))
+		w.equal("replacement", string(proposed.Changes[1].ResourceChange.Replacement), "True")
+		must(w.execute(proposed))
+		w.account.Settle()
+		w.equal("role", w.account.Stacks()[cniStack].RoleARN, "arn:aws:iam::111122223333:role/renamed")
+		w.contains("violations", strings.Join(w.account.Violations(), ""), "add-on vpc-cni")
+	})
+}
+
+func TestAuditOfWritingToARole(t *testing.T) {
+	inWorld(t, func(w *world) {
+		_, err := w.iam.AttachRolePolicy(w.ctx, &iam.AttachRolePolicyInput{RoleName: new("app"), PolicyArn: new(w.account.ManagedPolicy("Any"))})
+		w.refused(err, "InvalidAction", "does not simulate")
+		w.equal("violations", w.account.Violations(), []string{"role app was written directly, with AttachRolePolicy"})
+	})
+}
