@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"net/http"
+	"strings"
 )
 
 // kubernetesPrefix, then a cluster's name, starts the path of its endpoint, so that one listener serves all.
@@ -86,7 +87,13 @@ type object struct {
 
 func (r *request) decodeObject(kind string, isName func(string) bool) (object, error) {
 	sent := object{typeMeta: typeMeta{"v1", kind}}
-	if err := json.Unmarshal([]byte(r.Body), &sent); err != nil || sent.Kind != kind || !isName(sent.Metadata.Name) {
+	var err error
+	if envelope, ok := strings.CutPrefix(r.Body, protobufMagic); ok {
+		sent.Metadata = protobufMetadata(envelope)
+	} else {
+		err = json.Unmarshal([]byte(r.Body), &sent)
+	}
+	if err != nil || sent.Kind != kind || !isName(sent.Metadata.Name) {
 		return sent, kubernetesInvalid.with("%s %q is invalid", kind, sent.Metadata.Name)
 	}
 	return sent, nil

@@ -68,6 +68,8 @@ func exerciseKubernetes(t *testing.T, config aws.Config, client aws.HTTPClient, 
 		{"demo", "POST", "/apps/serviceaccounts", named, http.StatusCreated},
 		{"demo", "POST", "/apps/serviceaccounts", named, http.StatusConflict},
 		{"demo", "GET", "/apps/serviceaccounts/web", "", http.StatusOK},
+		{"demo", "POST", "", "k8s\x00\x12\x0a\x0a\x08\x38\x00\x0a\x04jobs", http.StatusCreated}, // as client-go sends it
+		{"demo", "GET", "/jobs", "", http.StatusOK},
 	} {
 		presigned := must(sts.NewPresignClient(sts.NewFromConfig(config)).PresignGetCallerIdentity(t.Context(), nil,
 			sts.WithPresignClientFromClientOptions(sts.WithAPIOptions(smithyhttp.SetHeaderValue("x-k8s-aws-id", step.cluster)))))
