@@ -1,0 +1,154 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/addonctl/addonctl/internal/sandbox"
+)
+
+// workload is a situation for a tool to deal with.
+type workload struct {
+	name       string
+	timed      bool // the services take their realistic time, and other tools can run it too
+	rateLimits map[string]float64
+	arrange    func(*scene) task
+}
+
+// task is what to do in an arranged scene, and how to judge it.
+type task struct {
+	args   []string                  // for addonctl, if not an update from the configs
+	wanted func(addon string) string // the versions that the configs ask for, if that is all they do
+	floor  time.Duration
+	verify func(output string) error
+}
+
+const (
+	fleetSize       = 50
+	eksCallsASecond = 40 // AWS publishes no limits; these are assumed
+	cfnCallsASecond = 20
+)
+
+func timedWorkloads() []workload {
+	return []workload{
+		{name: "noop", timed: true, arrange: noop},
+		{name: "upgrade", timed: true, arrange: upgrade},
+		{name: "identity", timed: true, arrange: identity},
+		{name: "fleet", timed: true, arrange: fleet, rateLimits: map[string]float64{"eks": eksCallsASecond, "cloudformation": cfnCallsASecond}},
+	}
+}
+
+func (s *scene) versionsTask(wanted func(string) string, floor time.Duration) task {
+	return task{wanted: wanted, floor: floor, verify: func(string) error { return s.checkVersions(wanted) }}
+}
+
+// noop has nothing to change. Its floor is three calls, each of which needs the one before.
+func noop(s *scene) task {
+	s.addUsualCluster("prod", previous)
+	return s.versionsTask(previous, 3*s.timing.Call)
+}
+
+// upgrade moves every add-on up one version. Its floor is the slowest rollout.
+func upgrade(s *scene) task {
+	s.addUsualCluster("prod", newest)
+	return s.versionsTask(newest, s.timing.RolloutOf[cni])
+}
+
+// fleet has nothing to change in many clusters. Its floor is the time that the
+// rate limit takes to admit twelve EKS reads for each, after the first burst.
+func fleet(s *scene) task {
+	s.addFleet(fleetSize, previous)
+	return s.versionsTask(previous, (fleetSize*12-2*eksCallsASecond)*time.Second/eksCallsASecond)
+}
+
+const (
+	adotMetrics = "adot-col-prom-metrics"
+	adotTraces  = "adot-col-otlp-ingest"
+	adotLogs    = "adot-col-container-logs"
+
+	metricsPolicy = "CloudWatchAgentServerPolicy"
+	logsPolicy    = "CloudWatchLogsFullAccess"
+
+	identityConfig = `addons:
+- name: adot
+  podIdentityAssociations:
+  - namespace: opentelemetry-operator-system
+    serviceAccountName: %s
+    permissionPolicyARNs: [%q]
+  - namespace: opentelemetry-operator-system
+    serviceAccountName: %s
+    permissionPolicyARNs: [%q]
+- name: vpc-cni
+  useDefaultPodIdentityAssociations: true
+- name: aws-ebs-csi-driver
+  attachPolicyARNs: [%q]
+`
+)
+
+// identity changes, adds and removes a role of adot's, moves vpc-cni from IRSA
+// to pod identity, and swaps the policy of the EBS driver's IRSA role. Its
+// floor is vpc-cni's chain: a new stack, a rollout, and the old stack's deletion.
+func identity(s *scene) task {
+	c := s.addCluster("prod")
+	irsaRole := func(addon, policy string) string {
+		return s.AddStack(c.IRSAStack(addon, s.ManagedPolicy(policy))).RoleARN
+	}
+	metricsRole := s.addPodRole(c, "adot", adotMetrics, "AmazonPrometheusRemoteWriteAccess")
+	tracesRole := s.addPodRole(c, "adot", adotTraces, "AWSXrayWriteOnlyAccess")
+	for _, installed := range []sandbox.Addon{
+		{Name: agent},
+		{Name: "adot", Associations: map[string]string{adotMetrics: metricsRole, adotTraces: tracesRole}},
+		{Name: cni, IRSARole: irsaRole(cni, "AmazonEKS_CNI_Policy")},
+		{Name: ebs, IRSARole: irsaRole(ebs, "service-role/AmazonEBSCSIDriverPolicy")},
+	} {
+		installed.Version = previous(installed.Name)
+		c.AddAddon(installed)
+	}
+	s.configs[c.Name()] += fmt.Sprintf(identityConfig,
+		adotMetrics, s.ManagedPolicy(metricsPolicy), adotLogs, s.ManagedPolicy(logsPolicy), s.ManagedPolicy(ebsPolicy))
+
+	verify := func(string) error {
+		addons, roles := c.Addons(), s.Roles()
+		holds := func(roleARN, policy string) error {
+			return expect("a role's policies", roles[roleARN].Managed, s.ManagedPolicy(policy))
+		}
+		adotRoles := addons["adot"].Associations
+		return errors.Join(
+			s.checkVersions(previous),
+			expect("adot's service accounts", sortedKeys(adotRoles), adotLogs, adotMetrics),
+			expect("adot's kept role", []string{adotRoles[adotMetrics]}, metricsRole),
+			holds(metricsRole, metricsPolicy),
+			holds(adotRoles[adotLogs], logsPolicy),
+			holds(addons[cni].Associations["aws-node"], "AmazonEKS_CNI_Policy"),
+			holds(addons[ebs].IRSARole, ebsPolicy),
+			expect("the stacks", sortedKeys(s.Stacks()), c.PodIdentityStack("adot", adotLogs).Name,
+				c.PodIdentityStack("adot", adotMetrics).Name, c.IRSAStack(ebs).Name, c.PodIdentityStack(cni, "aws-node").Name),
+		)
+	}
+	return task{floor: s.timing.StackWrite + s.timing.RolloutOf[cni] + s.timing.StackDelete, verify: verify}
+}
+
+func expect(what string, got []string, want ...string) error {
+	if !slices.Equal(got, want) {
+		return fmt.Errorf("%s: got %q, want %q", what, got, want)
+	}
+	return nil
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+// scaledTiming leaves the latency of a call as it is.
+func scaledTiming(scale float64) sandbox.Timing {
+	t := sandbox.RealisticTiming()
+	scaled := func(d time.Duration) time.Duration { return time.Duration(float64(d) * scale) }
+	for _, d := range []*time.Duration{&t.Rollout, &t.EmptyRollout, &t.ChangeSet, &t.StackWrite, &t.StackDelete} {
+		*d = scaled(*d)
+	}
+	for addon, d := range t.RolloutOf {
+		t.RolloutOf[addon] = scaled(d)
+	}
+	return t
+}
