@@ -23,7 +23,9 @@ func Says(err error, phrases ...string) bool {
 }
 
 // IsDenied reports whether the caller lacks the right to make a call.
-func IsDenied(err error) bool { return Is(err, "AccessDenied", "AccessDeniedException") }
+func IsDenied(err error) bool {
+	return Is(err, "AccessDenied", "AccessDeniedException") && !IsExpired(err)
+}
 
 // IsExpired reports whether the caller's credentials have run out.
 func IsExpired(err error) bool {

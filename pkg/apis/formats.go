@@ -80,3 +80,10 @@ func (v *validator) clearable(field string, text *string, f format) {
 	}
 	v.optional(field, *text, f)
 }
+
+// CheckRoleARN refuses a setting that is neither empty nor a role's ARN.
+func CheckRoleARN(setting, arn string) error {
+	v := validator{config: &ClusterConfig{}}
+	v.optional(setting, arn, roleARN)
+	return v.problems.Err()
+}

@@ -80,6 +80,9 @@ func (c *ClusterConfig) FromFile() bool { return c.source.start.File != "" }
 // Problem places a message at a field or, if the file lacks that, at its nearest parent.
 func (c *ClusterConfig) Problem(field, message, remedy string) Problem {
 	problem := Problem{Position: c.source.start, Field: field, Message: message, Remedy: remedy}
+	if !c.FromFile() { // a path into a file would mean nothing to someone who typed flags
+		problem.Field = field[strings.LastIndexAny(field, ".]")+1:]
+	}
 	for path := field; path != ""; path = path[:max(strings.LastIndexAny(path, ".["), 0)] {
 		if at, ok := c.source.fields[path]; ok {
 			problem.Line, problem.Column = int(at.line), int(at.column)

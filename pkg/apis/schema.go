@@ -9,7 +9,7 @@ import (
 )
 
 // Schema returns a JSON Schema of the config, for editors.
-func Schema() ([]byte, error) {
+func Schema() (json.RawMessage, error) {
 	schema, err := jsonschema.For[ClusterConfig](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[Text]():           {Types: []string{"string", "object"}},
 		reflect.TypeFor[PolicyDocument](): {Types: []string{"object", "string"}},
@@ -27,7 +27,7 @@ func Schema() ([]byte, error) {
 	schema.Properties["kind"].Enum = []any{Kind}
 	schema.Properties["addons"].Items.Properties["resolveConflicts"].Enum =
 		[]any{"none", "overwrite", "preserve", "NONE", "OVERWRITE", "PRESERVE", "None", "Overwrite", "Preserve", "", nil}
-	return json.MarshalIndent(schema, "", "  ")
+	return json.Marshal(schema)
 }
 
 // loosen admits what the loader does: null anywhere, and unquoted text such as 1.20.

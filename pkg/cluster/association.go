@@ -105,3 +105,11 @@ func Optional[T ~string](text T) *string {
 	}
 	return aws.String(string(text))
 }
+
+// OptionalTags leaves an empty set of tags out of a request, where EKS would refuse it.
+func OptionalTags(tags map[string]string) map[string]string {
+	if len(tags) == 0 {
+		return nil
+	}
+	return tags
+}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -84,13 +85,14 @@ func (c *Catalog) Names(ctx context.Context, kubernetes string) ([]string, error
 
 // Listing returns what is offered of an add-on.
 func (c *Catalog) Listing(ctx context.Context, addon string, target Target) (*Listing, error) {
-	return c.listings.Get(ctx, listingKey{addon, target}, func() (*Listing, error) {
+	listing, err := c.listings.Get(ctx, listingKey{addon, target}, func() (*Listing, error) {
 		entries, err := c.Search(ctx, eks.DescribeAddonVersionsInput{AddonName: &addon, KubernetesVersion: Optional(target.Kubernetes)})
 		if err != nil || len(entries) == 0 {
-			return &Listing{}, err
+			return nil, err
 		}
 		return newListing(entries[0], target), nil
 	})
+	return cmp.Or(listing, &Listing{}), err
 }
 
 func newListing(entry types.AddonInfo, target Target) *Listing {

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/addonctl/addonctl/internal/report"
+)
+
+func (a *app) exportCommand() *cobra.Command {
+	var t target
+	command := &cobra.Command{
+		Use:     "export",
+		Short:   "Print a ClusterConfig of a cluster's add-ons and associations",
+		Example: `  addonctl export --cluster prod > prod.yaml`,
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			member, err := a.member(command.Context(), &t)
+			if err != nil {
+				return err
+			}
+			config, notes, err := member.Client.Export(command.Context(), member.Config)
+			if err != nil {
+				return inCluster(member, err)
+			}
+			for _, note := range notes {
+				a.stderr.Say("! %s", note)
+			}
+			return a.list(report.Listing{Data: config})
+		},
+	}
+	t.addCluster(command)
+	addOutput(command, outputYAML, outputJSON)
+	return command
+}

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/addonctl/addonctl/internal/fleet"
+	"github.com/addonctl/addonctl/pkg/addon"
+	"github.com/addonctl/addonctl/pkg/apis"
+)
+
+type associationNoun struct {
+	flags     *pflag.FlagSet
+	entry     apis.Association
+	id        string
+	policy    string
+	wellKnown []string
+	// eksctl has a flag for each way.
+	disableSessionTags, enableSessionTags bool
+}
+
+func (n *associationNoun) addFlags(command *cobra.Command, mode addon.Mode) {
+	flags, e := pflag.NewFlagSet("", pflag.ContinueOnError), &n.entry
+	flags.StringVar(&e.Namespace, "namespace", "", "the service account's namespace")
+	flags.StringVar(&e.ServiceAccountName, "service-account-name", "", "the service account's name")
+	if mode == addon.CreateOnly {
+		flags.BoolVar(&e.CreateServiceAccount, "create-service-account", false, "create the service account if it is absent")
+	} else {
+		flags.StringVar(&n.id, "association-id", "", "the association's ID, in place of its namespace and service account")
+	}
+	if mode != addon.Delete {
+		flags.StringVar(&e.RoleARN, "role-arn", "", "a role of your own")
+		flags.StringVar(&e.RoleName, "role-name", "", "the name of the role that addonctl makes")
+		flags.StringSliceVar(&e.PermissionPolicyARNs, "permission-policy-arns", nil, "that role's managed policies")
+		flags.StringSliceVar(&n.wellKnown, "well-known-policies", nil, "that role's ready-made policies, such as externalDNS")
+		flags.StringVar(&e.PermissionsBoundaryARN, "permission-boundary-arn", "", "that role's boundary, or none")
+		flags.StringVar(&e.TargetRoleARN, "target-role-arn", "", "a second role to assume, in any account, or none")
+		flags.BoolVar(&n.disableSessionTags, "disable-session-tags", false, "leave EKS's tags off the session")
+		flags.BoolVar(&n.enableSessionTags, "no-disable-session-tags", false, "put them back")
+		flags.StringVar(&n.policy, "policy", "", "a session policy as JSON, or none")
+		flags.StringToStringVar(&e.Tags, "tags", nil, "tags, as k1=v1,k2=v2")
+	}
+	n.flags = flags
+	command.Flags().AddFlagSet(flags)
+	flags.VisitAll(func(flag *pflag.Flag) { notWithFiles(command, flag.Name) })
+	if mode != addon.Delete {
+		command.MarkFlagsMutuallyExclusive("disable-session-tags", "no-disable-session-tags")
+	}
+}
+
+func (*associationNoun) narrow(config *apis.ClusterConfig) { config.Addons = nil }
+
+func (n *associationNoun) fill(ctx context.Context, m fleet.Member) error {
+	e := &n.entry
+	if err := n.identify(ctx, m); err != nil {
+		return err
+	}
+	for _, name := range n.wellKnown {
+		if err := e.WellKnownPolicies.Enable(name); err != nil {
+			return apis.Refuse(err.Error(), "")
+		}
+	}
+	// As in eksctl, an empty value clears these two.
+	if n.flags.Changed("target-role-arn") {
+		e.TargetRoleARN = cmp.Or(e.TargetRoleARN, apis.None)
+	}
+	if n.flags.Changed("policy") {
+		e.Policy = apis.Text(cmp.Or(n.policy, apis.None))
+	}
+	if n.flags.Changed("disable-session-tags") || n.enableSessionTags {
+		e.DisableSessionTags = &n.disableSessionTags
+	}
+	if len(e.PermissionPolicyARNs) == 0 {
+		e.PermissionPolicyARNs = nil // an unset shell variable must not detach every policy
+	}
+	m.Config.IAM.PodIdentityAssociations = []apis.Association{*e}
+	return nil
+}
+
+// identify takes exactly one identifier, so that a look-up can never fall through to some other association.
+func (n *associationNoun) identify(ctx context.Context, m fleet.Member) error {
+	e := &n.entry
+	byName := e.Namespace != "" && e.ServiceAccountName != "" && !n.flags.Changed("association-id")
+	byID := n.id != "" && !n.flags.Changed("namespace") && !n.flags.Changed("service-account-name")
+	switch {
+	case byName:
+		return nil
+	case !byID && n.flags.Lookup("association-id") == nil:
+		return apis.Refuse("no service account is named", "give both --namespace and --service-account-name")
+	case !byID:
+		return apis.Refuse("an association is named by exactly one identifier", "give --association-id, or both --namespace and --service-account-name")
+	}
+	found, err := m.Client.EKS.Association(ctx, m.Config.Metadata.Name, n.id)
+	if err != nil {
+		return err
+	}
+	if found == nil {
+		return apis.Refuse("there is no association "+n.id, "if it was deleted and its role was left, name it by --namespace and --service-account-name")
+	}
+	e.Namespace, e.ServiceAccountName = found.Namespace, found.ServiceAccount
+	return nil
+}

@@ -1,0 +1,150 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/addonctl/addonctl/internal/fleet"
+	"github.com/addonctl/addonctl/pkg/addon"
+	"github.com/addonctl/addonctl/pkg/apis"
+)
+
+// pipeline is what plan, update, create and delete have in common: flags in, one fleet.Run, a report out.
+type pipeline struct {
+	*app
+	command *cobra.Command
+	target
+	fleet.Run
+	wait wait
+	// noun, if set, narrows the files to one section, and stands in for them with flags.
+	noun noun
+}
+
+// newPipeline gives a command the flags that choose its clusters and output. It applies unless told otherwise.
+func (a *app) newPipeline(command *cobra.Command, mode addon.Mode, n noun) *pipeline {
+	p := &pipeline{app: a, command: command, noun: n}
+	p.Planning.Mode = mode
+	p.addFleet(command)
+	addOutput(command, outputText, outputJSON, outputMarkdown)
+	if n != nil {
+		p.addCluster(command)
+		n.addFlags(command, mode)
+	}
+	command.Args = cobra.NoArgs
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		members, err := p.members(command.Context())
+		if err != nil {
+			return err
+		}
+		return p.apply(command.Context(), members)
+	}
+	return p
+}
+
+func (p *pipeline) withPlanningFlags() *pipeline {
+	flags, options := p.command.Flags(), &p.Planning
+	flags.BoolVar(&options.Force, "force", false, "overwrite conflicts, and send the update even if nothing differs")
+	flags.BoolVar(&options.SkipSchemaCheck, "skip-schema-check", false, "do not check values against the add-on's schema")
+	if options.Mode != addon.CreateOnly {
+		flags.BoolVar(&options.AllowDowngrade, "allow-downgrade", false, "permit any downgrade, not only a full version one minor back")
+	}
+	if options.Mode == addon.Converge {
+		flags.BoolVar(&options.InstallCore, "install-core", false, "permit installing vpc-cni, kube-proxy and coredns")
+		flags.BoolVar(&options.Prune, "prune", false, "remove what bears the file's addonctl.io/owner and is no longer listed")
+	}
+	return p
+}
+
+func (p *pipeline) withApplyingFlags() *pipeline {
+	flags, options := p.command.Flags(), &p.Applying
+	options.Timeout, options.Parallelism = addon.DefaultTimeout, addon.DefaultParallelism
+	flags.VarPF(&p.wait, "wait", "w", "wait until all is healthy; a duration also sets --timeout").NoOptDefVal = "true"
+	flags.Var(positiveDuration(&options.Timeout), "timeout", "the longest that each wait may take")
+	flags.Var(positiveInt(&options.Parallelism), "parallelism", "how many add-ons and associations to change at once in a cluster")
+	flags.StringVar(&options.CloudFormationRoleARN, "cfn-role-arn", "", "the role that CloudFormation acts as")
+	ignore(flags, func() { flags.Bool("cfn-disable-rollback", false, "") })
+	if p.Planning.Mode != addon.Delete {
+		flags.BoolVar(&options.AllowDegraded, "allow-degraded", false, "accept a DEGRADED add-on, and retire none of its roles")
+	}
+	if p.Planning.Mode == addon.Converge || p.Planning.Mode == addon.UpdateOnly {
+		flags.BoolVar(&options.RollbackOnFailure, "rollback-on-failure", false, "put back an add-on whose update fails")
+	}
+	return p
+}
+
+func (p *pipeline) members(ctx context.Context) ([]fleet.Member, error) {
+	if err := apis.CheckRoleARN("--cfn-role-arn", p.Applying.CloudFormationRoleARN); err != nil {
+		return nil, err
+	}
+	if p.noun != nil && len(p.files) == 0 {
+		return p.memberFromFlags(ctx)
+	}
+	sources, err := p.sources(ctx, &p.target)
+	if err != nil {
+		return nil, err
+	}
+	configs := fleet.Configs(sources)
+	if p.noun != nil {
+		for _, config := range configs {
+			p.noun.narrow(config)
+		}
+	}
+	return p.connect(ctx, configs...)
+}
+
+func (p *pipeline) memberFromFlags(ctx context.Context) ([]fleet.Member, error) {
+	config, err := p.named(&p.target)
+	if err != nil {
+		return nil, err
+	}
+	members, err := p.connect(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	return members, inCluster(members[0], p.noun.fill(ctx, members[0]))
+}
+
+func (p *pipeline) apply(ctx context.Context, members []fleet.Member) error {
+	p.Bound, p.progress.NameClusters = p.bound, len(members) > 1
+	p.Applying.NoWait, p.Applying.Timeout, p.Applying.Events = p.wait.off, cmp.Or(p.wait.timeout, p.Applying.Timeout), p.progress.Event
+	p.Planned = func(wave []*fleet.Report) {
+		p.progress.Pause()
+		// A document must be alone on stdout, so the plan that precedes it goes to stderr.
+		printer := p.stdout
+		if p.output != outputText {
+			printer = p.stderr
+		}
+		printer.Plans(wave, len(members) > 1)
+	}
+	reports := p.Apply(ctx, members)
+	p.progress.Pause()
+	p.code = exitCodeOf(ctx, reports)
+	return p.finish(reports, nil)
+}
+
+func exitCodeOf(ctx context.Context, reports []*fleet.Report) int {
+	statuses := make([]addon.Status, len(reports))
+	for i, report := range reports {
+		statuses[i] = report.Status()
+	}
+	return exitCode(ctx, statuses, slices.ContainsFunc(reports, (*fleet.Report).MayHaveWritten))
+}
+
+// finish prints the errors and the result. err is one that concerns no one cluster.
+func (p *pipeline) finish(reports []*fleet.Report, err error) error {
+	for _, report := range reports {
+		if report.Err != nil {
+			p.stderr.Error(report.Label(), report.Err)
+		}
+	}
+	if err != nil {
+		p.stderr.Error("", err)
+	}
+	if p.output == outputText {
+		p.stdout.Summary(reports)
+	}
+	return p.writeDocument(verb(p.command), reports, err)
+}

@@ -1,0 +1,166 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/spf13/cobra"
+
+	"github.com/addonctl/addonctl/examples"
+	"github.com/addonctl/addonctl/internal/awsx"
+	"github.com/addonctl/addonctl/internal/fleet"
+	"github.com/addonctl/addonctl/internal/report"
+	"github.com/addonctl/addonctl/pkg/addon"
+	"github.com/addonctl/addonctl/pkg/apis"
+)
+
+// target is which clusters a command is for: those of some files, or one by name.
+type target struct {
+	files   []string
+	cluster string
+	bound   int
+}
+
+func (t *target) addFiles(command *cobra.Command) {
+	command.Flags().StringArrayVarP(&t.files, "config-file", "f", nil, "a ClusterConfig file, a folder of them, or - for stdin; may be repeated")
+	must(command.MarkFlagFilename("config-file", "yaml", "yml", "json"))
+}
+
+func (t *target) addFleet(command *cobra.Command) {
+	t.addFiles(command)
+	t.bound = fleet.DefaultBound
+	command.Flags().Var(positiveInt(&t.bound), "max-clusters", "how many clusters to work on at once")
+}
+
+func (t *target) addCluster(command *cobra.Command) {
+	command.Flags().StringVarP(&t.cluster, "cluster", "c", "", "the cluster's name")
+	if command.Flags().Lookup("config-file") != nil {
+		command.MarkFlagsMutuallyExclusive("config-file", "cluster")
+	}
+}
+
+// sources loads the target's files. In the sandbox, no file means the sample one.
+func (a *app) sources(ctx context.Context, t *target) ([]fleet.Source, error) {
+	switch {
+	case len(t.files) > 0:
+		return fleet.Load(ctx, t.files, a.stdin)
+	case a.sandboxed:
+		return fleet.Load(ctx, []string{fleet.Stdin}, strings.NewReader(examples.Cluster))
+	}
+	return nil, apis.Refuse("no file is named", "add -f FILE")
+}
+
+// named returns the config of the cluster that --cluster names. In the sandbox, no name means the sample cluster.
+func (a *app) named(t *target) (*apis.ClusterConfig, error) {
+	if t.cluster == "" && !a.sandboxed {
+		return nil, apis.Refuse("no cluster is named", "add --cluster NAME")
+	}
+	config := apis.New(cmp.Or(t.cluster, sampleCluster), "")
+	return config, config.Validate()
+}
+
+// members connects to the clusters of a command that takes either files or a name.
+func (a *app) members(ctx context.Context, t *target) ([]fleet.Member, error) {
+	if len(t.files) == 0 {
+		config, err := a.named(t)
+		if err != nil {
+			return nil, err
+		}
+		return a.connect(ctx, config)
+	}
+	sources, err := a.sources(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	return a.connect(ctx, fleet.Configs(sources)...)
+}
+
+func (a *app) connect(ctx context.Context, configs ...*apis.ClusterConfig) ([]fleet.Member, error) {
+	return a.connectBy(func(c *fleet.Connector) ([]fleet.Member, error) { return c.Connect(ctx, configs...) })
+}
+
+// connectBy chooses between AWS and the sandbox, where each cluster that is asked for turns out to exist.
+func (a *app) connectBy(connect func(*fleet.Connector) ([]fleet.Member, error)) ([]fleet.Member, error) {
+	dial, simulated := fleet.DialAWS, &simulation{}
+	if a.sandboxed {
+		dial = simulated.dial
+	}
+	members, err := connect(&fleet.Connector{Profile: a.profile, Region: strings.ToLower(a.region),
+		Dial: func(ctx context.Context, profile, region string) (aws.Config, error) {
+			config, err := dial(ctx, profile, region)
+			if a.verbosity >= report.Verbose {
+				config = awsx.Trace(config, a.progress.Debug)
+			}
+			return config, err
+		}})
+	if err == nil && a.sandboxed {
+		simulated.populate(members)
+	}
+	return members, err
+}
+
+// regional returns a client for a question that concerns no cluster.
+func (a *app) regional(ctx context.Context) (*addon.Client, error) {
+	members, err := a.connect(ctx, apis.New(sampleCluster, ""))
+	if err != nil {
+		return nil, err
+	}
+	return members[0].Client, nil
+}
+
+// tellFailures prints the error of each cluster that gave no answer, sets the exit code, and reports whether all answered.
+func tellFailures[T any](ctx context.Context, a *app, answers []*fleet.Answer[T]) bool {
+	var statuses []addon.Status
+	for _, answer := range answers {
+		if answer.Err != nil {
+			a.stderr.Error(answer.Label(), answer.Err)
+			statuses = append(statuses, fleet.StatusOf(answer.Err))
+		}
+	}
+	a.code = exitCode(ctx, statuses, false)
+	return len(statuses) == 0
+}
+
+// inCluster names the cluster and region in the error of a command that has just one.
+func inCluster(m fleet.Member, err error) error {
+	if problems, refused := err.(apis.Problems); refused {
+		for i := range problems {
+			problems[i].Message = m.Label() + ": " + problems[i].Message
+		}
+		return problems
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", m.Label(), err)
+	}
+	return nil
+}
+
+// list prints a listing in the format that was asked for.
+func (a *app) list(listing report.Listing) error {
+	switch a.output {
+	case outputJSON:
+		return report.JSON(a.stdout.Out, listing.Data)
+	case outputYAML:
+		return report.YAML(a.stdout.Out, listing.Data)
+	case outputMarkdown:
+		a.stdout.Markdown(listing)
+	default:
+		a.stdout.Table(listing)
+	}
+	return nil
+}
+
+// member is members for a command that takes one cluster.
+func (a *app) member(ctx context.Context, t *target) (fleet.Member, error) {
+	members, err := a.members(ctx, t)
+	if err == nil && len(members) > 1 {
+		err = apis.Refuse(fmt.Sprintf("this command takes one cluster, and the files hold %d", len(members)), "name it with --cluster")
+	}
+	if err != nil {
+		return fleet.Member{}, err
+	}
+	return members[0], nil
+}

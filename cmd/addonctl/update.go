@@ -1,0 +1,50 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/addonctl/addonctl/internal/fleet"
+	"github.com/addonctl/addonctl/pkg/addon"
+)
+
+func (a *app) updateCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "update",
+		Short: "Make clusters match their files: install what is missing, change what differs",
+		Example: `  addonctl update -f cluster.yaml --wait
+  addonctl update -f clusters/ --rollback-on-failure
+  addonctl update --plan plan.json`,
+	}
+	p := a.newPipeline(command, addon.Converge, nil).withPlanningFlags().withApplyingFlags()
+
+	var saved string
+	command.Flags().StringVar(&saved, "plan", "", "apply a plan that plan --out saved, if nothing that it read has changed")
+	for _, alreadyDecided := range []string{"config-file", "force", "skip-schema-check", "allow-downgrade", "install-core", "prune"} {
+		command.MarkFlagsMutuallyExclusive("plan", alreadyDecided)
+	}
+	fromFiles := command.RunE
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if saved == "" {
+			return fromFiles(command, args)
+		}
+		members, err := a.connectBy(func(c *fleet.Connector) ([]fleet.Member, error) { return c.Resume(command.Context(), saved) })
+		if err != nil {
+			return err
+		}
+		return p.apply(command.Context(), members)
+	}
+
+	addons := addonCommand("Update add-ons that are installed; never install one",
+		`  addonctl update addon -f cluster.yaml
+  addonctl update addon --cluster prod --name coredns --version latest`)
+	a.newPipeline(addons, addon.UpdateOnly, &addonNoun{}).withPlanningFlags().withApplyingFlags()
+
+	associations := associationCommand("Update standalone associations in place; never create one",
+		`  addonctl update podidentityassociation -f cluster.yaml
+  addonctl update podidentityassociation --cluster prod --namespace apps --service-account-name api \
+    --role-arn arn:aws:iam::111122223333:role/api`)
+	a.newPipeline(associations, addon.UpdateOnly, &associationNoun{}).withApplyingFlags()
+
+	command.AddCommand(addons, associations)
+	return command
+}

@@ -1,0 +1,80 @@
+package fleet
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/addonctl/addonctl/internal/atomicfile"
+	"github.com/addonctl/addonctl/pkg/addon"
+	"github.com/addonctl/addonctl/pkg/apis"
+)
+
+const (
+	planKind          = "addonctl.io/SavedPlan"
+	planFormatVersion = 1
+	maxPlanBytes      = 256 << 20
+	// ownerOnly guards the secrets among a plan's values.
+	ownerOnly = 0o600
+)
+
+type planFile struct {
+	Kind          string            `json:"kind"`
+	FormatVersion int               `json:"formatVersion"`
+	Clusters      []addon.SavedPlan `json:"clusters"`
+}
+
+// SavePlans writes the plan of every report to one file.
+func SavePlans(path string, reports []*Report) error {
+	file := planFile{Kind: planKind, FormatVersion: planFormatVersion}
+	for _, report := range reports {
+		saved, err := report.Plan.Save()
+		if err != nil {
+			return err
+		}
+		file.Clusters = append(file.Clusters, saved)
+	}
+	text, err := json.MarshalIndent(file, "", "  ")
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(path, append(text, '\n'), ownerOnly)
+}
+
+func readPlans(path string) ([]addon.SavedPlan, error) {
+	opened, err := os.Open(path)
+	if err != nil {
+		return nil, apis.Problems{unreadable(path, err)}
+	}
+	defer func() { _ = opened.Close() }()
+	var file planFile
+	err = json.NewDecoder(io.LimitReader(opened, maxPlanBytes)).Decode(&file)
+	switch {
+	case file.Kind == planKind && file.FormatVersion != planFormatVersion:
+		return nil, apis.Refuse(fmt.Sprintf("%s has format version %d, and this addonctl reads %d", path, file.FormatVersion, planFormatVersion), "use the addonctl that saved it")
+	case err != nil || file.Kind != planKind || len(file.Clusters) == 0:
+		return nil, apis.Refuse(path+" is not a saved plan, or is damaged", "make one with plan --out")
+	}
+	return file.Clusters, nil
+}
+
+// Resume connects to the clusters of a saved plan.
+func (c *Connector) Resume(ctx context.Context, path string) ([]Member, error) {
+	plans, err := readPlans(path)
+	if err != nil {
+		return nil, err
+	}
+	configs := make([]*apis.ClusterConfig, len(plans))
+	for i, saved := range plans {
+		if configs[i], err = saved.LoadConfig(path); err != nil {
+			return nil, err
+		}
+	}
+	members, err := c.Connect(ctx, configs...)
+	for i := range members {
+		members[i].Saved = &plans[i]
+	}
+	return members, err
+}

@@ -1,0 +1,187 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/addonctl/addonctl/pkg/addon"
+	"github.com/addonctl/addonctl/pkg/apis"
+	"github.com/addonctl/addonctl/pkg/role"
+)
+
+// DefaultBound is how many clusters are worked on at once.
+const DefaultBound = 50
+
+// Run is one pass of the pipeline over a fleet.
+type Run struct {
+	Planning addon.Options
+	Applying addon.ApplyOptions
+	// Bound limits the clusters under way at once.
+	Bound int
+	// Planned, if set, is given each wave once it is planned and before it is applied.
+	Planned func(wave []*Report)
+
+	// seen holds, by ARN, the first config that turned out to be for each cluster.
+	seen map[string]*Report
+	// holders holds, by role.Key, the clusters that have or are to get a role.
+	holders map[string][]*Report
+}
+
+// Plan plans every cluster, whatever its wave, and writes nothing.
+func (r *Run) Plan(ctx context.Context, members []Member) []*Report {
+	reports := newReports(members)
+	r.plan(ctx, reports)
+	return reports
+}
+
+// Apply goes wave by wave. All of a wave is planned before any of it is
+// written; a cluster that fails stops no other of its wave, but all later waves.
+func (r *Run) Apply(ctx context.Context, members []Member) []*Report {
+	reports, waves := newReports(members), map[int][]*Report{}
+	for _, report := range reports {
+		waves[report.Config.Wave()] = append(waves[report.Config.Wave()], report)
+		r.hold(report, report.Config.RoleARNs())
+	}
+	numbers, stopped := slices.Sorted(maps.Keys(waves)), ""
+	for i, number := range numbers {
+		wave := waves[number]
+		if stopped != "" {
+			for _, report := range wave {
+				report.Skipped = stopped
+			}
+			continue
+		}
+		if r.plan(ctx, wave); r.Planned != nil {
+			r.Planned(wave)
+		}
+		r.apply(ctx, wave, i == len(numbers)-1)
+		if j := slices.IndexFunc(wave, func(report *Report) bool { return !report.Status().OK() }); j >= 0 {
+			stopped = fmt.Sprintf("wave %d did not succeed: %s %s", number, wave[j].Label(), wave[j].Status())
+		}
+	}
+	return reports
+}
+
+func newReports(members []Member) []*Report {
+	reports := make([]*Report, len(members))
+	for i, member := range members {
+		reports[i] = &Report{Member: member}
+	}
+	slices.SortStableFunc(reports, func(a, b *Report) int { return cmp.Compare(a.Config.Wave(), b.Config.Wave()) })
+	return reports
+}
+
+func (r *Run) plan(ctx context.Context, reports []*Report) {
+	batch(reports)
+	Each(reports, r.Bound, func(report *Report) {
+		if report.Saved != nil {
+			report.Plan, report.Err = report.Client.Resume(ctx, report.Config, *report.Saved)
+		} else {
+			report.Plan, report.Err = report.Client.Plan(ctx, report.Config, r.Planning)
+		}
+	})
+	r.refuseTwins(reports)
+}
+
+// batch lets the clusters that share a client share their reads too.
+func batch(reports []*Report) {
+	configs := map[*addon.Client][]*apis.ClusterConfig{}
+	for _, report := range reports {
+		configs[report.Client] = append(configs[report.Client], report.Config)
+	}
+	batches := map[*addon.Client]*addon.Client{}
+	for client, shared := range configs {
+		batches[client] = client.Batch(shared...)
+	}
+	for _, report := range reports {
+		report.Client = batches[report.Client]
+	}
+}
+
+// refuseTwins catches two documents that reach one cluster by different credentials.
+func (r *Run) refuseTwins(reports []*Report) {
+	if r.seen == nil {
+		r.seen = map[string]*Report{}
+	}
+	for _, report := range reports {
+		if report.Plan == nil {
+			continue
+		}
+		first := r.seen[report.Plan.Cluster.ARN]
+		if first == nil {
+			r.seen[report.Plan.Cluster.ARN] = report
+			continue
+		}
+		report.Plan, report.Err = nil, apis.Problems{repeated(report.Config, first.Config)}
+		if first.Result == nil {
+			first.Plan, first.Err = nil, apis.Problems{repeated(first.Config, report.Config)}
+		}
+	}
+}
+
+func (r *Run) hold(report *Report, arns []string) {
+	if r.holders == nil {
+		r.holders = map[string][]*Report{}
+	}
+	for _, arn := range arns {
+		r.holders[role.Key(arn)] = append(r.holders[role.Key(arn)], report)
+	}
+}
+
+func (r *Run) apply(ctx context.Context, wave []*Report, isLast bool) {
+	wave = slices.DeleteFunc(slices.Clone(wave), func(report *Report) bool { return report.Plan == nil })
+	for _, report := range wave {
+		for _, change := range report.Plan.Changes {
+			// A cluster that is moving off a role no longer shows it, though its old pods run on it.
+			r.hold(report, change.RolesBefore)
+		}
+	}
+	Each(wave, r.Bound, func(report *Report) {
+		options := r.Applying
+		options.NoWait = options.NoWait && isLast // the next wave depends on this one's health
+		options.UsedElsewhere = func(arn string) string {
+			for _, holder := range r.holders[role.Key(arn)] {
+				if holder != report {
+					return holder.Config.Metadata.Name
+				}
+			}
+			return ""
+		}
+		report.Result, report.Err = report.Client.Apply(ctx, report.Plan, options)
+	})
+}
+
+// Each calls work for every item, up to bound at once.
+func Each[T any](items []T, bound int, work func(T)) {
+	var group errgroup.Group
+	group.SetLimit(cmp.Or(bound, DefaultBound))
+	for _, item := range items {
+		group.Go(func() error {
+			work(item)
+			return nil
+		})
+	}
+	_ = group.Wait() // work returns no error
+}
+
+// Answer is what one cluster said to a question that only reads.
+type Answer[T any] struct {
+	Member
+	Value T
+	Err   error
+}
+
+// Ask puts one question to every cluster. One's failure does not stop the others.
+func Ask[T any](members []Member, bound int, question func(Member) (T, error)) []*Answer[T] {
+	answers := make([]*Answer[T], len(members))
+	for i, member := range members {
+		answers[i] = &Answer[T]{Member: member}
+	}
+	Each(answers, bound, func(a *Answer[T]) { a.Value, a.Err = question(a.Member) })
+	return answers
+}

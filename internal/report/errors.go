@@ -1,0 +1,40 @@
+package report
+
+import (
+	"errors"
+
+	"github.com/addonctl/addonctl/internal/awsx"
+	"github.com/addonctl/addonctl/internal/fleet"
+	"github.com/addonctl/addonctl/pkg/addon"
+	"github.com/addonctl/addonctl/pkg/apis"
+)
+
+// problemsOf gives every error the form of a refusal's reasons.
+func problemsOf(err error) apis.Problems {
+	if problems, refused := errors.AsType[apis.Problems](err); refused || err == nil {
+		return problems
+	}
+	if fleet.StatusOf(err) == addon.Interrupted {
+		return apis.Problems{{Message: "stopped while reading; nothing is in flight"}}
+	}
+	return apis.Problems{{Message: awsx.Explain(err), Remedy: awsx.Remedy(err)}}
+}
+
+// Error prints why a cluster, or with no label the whole command, got nowhere.
+func (p Printer) Error(label string, err error) {
+	headline := string(fleet.StatusOf(err))
+	if headline == string(fleet.Refused) {
+		headline += "; nothing was written"
+	}
+	if label != "" {
+		headline = label + ": " + headline
+	}
+	p.line(red, "✗ %s", headline)
+	for _, problem := range problemsOf(err) {
+		p.line(plain, "  %s", problem.Headline())
+		if problem.Remedy != "" {
+			p.line(faint, "    → %s", problem.Remedy)
+		}
+		p.block("      ", problem.YAML)
+	}
+}

@@ -1,0 +1,152 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/addonctl/addonctl/internal/fleet"
+	"github.com/addonctl/addonctl/pkg/addon"
+	"github.com/addonctl/addonctl/pkg/diff"
+)
+
+type mark struct {
+	symbol string
+	color  color
+}
+
+var (
+	opMarks     = map[diff.Op]mark{diff.Add: {"+", green}, diff.Change: {"~", yellow}, diff.Remove: {"-", red}}
+	actionMarks = map[addon.Action]mark{
+		addon.Create: opMarks[diff.Add], addon.Update: opMarks[diff.Change], addon.Remove: opMarks[diff.Remove], addon.None: {"=", plain},
+	}
+)
+
+// Plan prints one cluster's plan as a diff.
+func (p Printer) Plan(r *fleet.Report) {
+	of := r.Plan.Cluster
+	if !isWorthShowing(r.Plan) {
+		p.line(plain, "%s: %s", r.Label(), tally(r.Plan))
+		return
+	}
+	p.line(bold, "Plan for %s (%s, account %s, Kubernetes %s)", of.Name, of.Region, of.Account, of.Kubernetes)
+	p.blank()
+	p.changes(r.Plan, "  ")
+	p.blank()
+	p.line(bold, "%s", tally(r.Plan))
+}
+
+func isWorthShowing(plan *addon.Plan) bool {
+	return plan.Pending() || len(plan.Warnings) > 0 || slices.ContainsFunc(plan.Changes, func(c *addon.Change) bool { return len(c.Warnings) > 0 })
+}
+
+// changes puts each line's symbol first, which is where a Markdown diff block looks for it.
+func (p Printer) changes(plan *addon.Plan, indent string) {
+	for _, warning := range plan.Warnings {
+		p.line(yellow, "! %s", warning)
+	}
+	for _, change := range plan.Changes {
+		if change.Action == addon.None && len(change.Warnings) == 0 {
+			continue
+		}
+		heading := actionMarks[change.Action].symbol + " " + change.Name
+		if change.Action != addon.None && len(change.DependsOn) > 0 {
+			heading += " (after " + some(change.DependsOn) + ")"
+		}
+		p.line(bold, "%s", heading)
+		for _, line := range change.Diff {
+			p.line(opMarks[line.Op].color, "%s%s %s", indent, opMarks[line.Op].symbol+padding(indent), describe(line))
+		}
+		for _, warning := range change.Warnings {
+			p.line(yellow, "%s%s %s", indent, "!"+padding(indent), warning)
+		}
+	}
+}
+
+// padding indents a line after its symbol when it cannot be indented before.
+func padding(indent string) string {
+	if indent == "" {
+		return "  "
+	}
+	return ""
+}
+
+// mostNamed is how many of a long list are named.
+const mostNamed = 5
+
+func some(names []string) string {
+	if len(names) <= mostNamed {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:mostNamed], ", "), len(names)-mostNamed)
+}
+
+func describe(line diff.Line) string {
+	text := strings.TrimSpace(line.What+" "+line.Key) + ": " + line.From
+	if line.From != "" && line.To != "" {
+		text += " → "
+	}
+	text += line.To
+	if notes := slices.DeleteFunc([]string{string(line.Risk), line.Note}, func(note string) bool { return note == "" }); len(notes) > 0 {
+		text += " (" + strings.Join(notes, ", ") + ")"
+	}
+	return text
+}
+
+// risk is a line that a reviewer must not miss, with the change that it belongs to.
+type risk struct {
+	name string
+	diff.Line
+}
+
+func risks(plan *addon.Plan) (found []risk) {
+	for _, change := range plan.Changes {
+		for _, line := range change.Diff {
+			if line.Risk != "" {
+				found = append(found, risk{change.Name, line})
+			}
+		}
+	}
+	return found
+}
+
+func tally(plan *addon.Plan) string {
+	actions, riskCounts := map[addon.Action]int{}, map[diff.Risk]int{}
+	for _, change := range plan.Changes {
+		actions[change.Action]++
+	}
+	if !plan.Pending() {
+		return fmt.Sprintf("nothing to change (%d checked)", len(plan.Changes))
+	}
+	var parts []string
+	for _, action := range []addon.Action{addon.Create, addon.Update, addon.Remove} {
+		if actions[action] > 0 {
+			parts = append(parts, fmt.Sprintf("%d to %s", actions[action], action))
+		}
+	}
+	if actions[addon.None] > 0 {
+		parts = append(parts, fmt.Sprintf("%d unchanged", actions[addon.None]))
+	}
+	text := strings.Join(parts, ", ")
+	for _, r := range risks(plan) {
+		riskCounts[r.Risk]++
+	}
+	for _, kind := range []diff.Risk{diff.Downgrade, diff.RoleDeletion} {
+		if riskCounts[kind] > 0 {
+			text += "; " + count(riskCounts[kind], string(kind))
+		}
+	}
+	return text
+}
+
+// Plans prints the plans of some clusters. In a fleet, those with nothing to show are left to the closing table.
+func (p Printer) Plans(reports []*fleet.Report, inFleet bool) {
+	for _, r := range reports {
+		if r.Plan == nil || inFleet && !isWorthShowing(r.Plan) {
+			continue
+		}
+		if p.Plan(r); inFleet {
+			p.blank()
+		}
+	}
+}

@@ -1,0 +1,109 @@
+// Package report is all that addonctl prints: results for stdout, progress and errors for stderr.
+package report
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+)
+
+// clean makes text safe for one line of a terminal or log: a line break becomes
+// a space, and what could move the cursor or reorder the line is spelled out.
+func clean(text string) string {
+	var safe strings.Builder
+	for _, r := range text {
+		switch {
+		case r == '\n' || r == '\t':
+			safe.WriteByte(' ')
+		case isUnsafe(r):
+			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		default:
+			safe.WriteRune(r)
+		}
+	}
+	return safe.String()
+}
+
+func isUnsafe(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// color is an ANSI style.
+type color string
+
+const (
+	plain  color = ""
+	bold   color = "1"
+	faint  color = "2"
+	red    color = "31"
+	green  color = "32"
+	yellow color = "33"
+)
+
+// Printer writes text for people. All that passes through it is cleaned.
+type Printer struct {
+	Out   io.Writer
+	Color bool
+}
+
+func (p Printer) paint(c color, text string) string {
+	if !p.Color || c == plain || text == "" {
+		return text
+	}
+	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
+}
+
+// line drops write errors: with the output gone, there is no one left to tell.
+func (p Printer) line(c color, format string, args ...any) {
+	_, _ = fmt.Fprintln(p.Out, p.paint(c, clean(fmt.Sprintf(format, args...))))
+}
+
+// Say prints one line.
+func (p Printer) Say(format string, args ...any) { p.line(plain, format, args...) }
+
+func (p Printer) blank() { p.line(plain, "") }
+
+// block prints text of several lines, such as YAML.
+func (p Printer) block(indent, text string) {
+	for line := range strings.Lines(text) {
+		p.line(plain, "%s%s", indent, strings.TrimSuffix(line, "\n"))
+	}
+}
+
+// table prints rows under a heading, in columns.
+func (p Printer) table(rows [][]string) {
+	var aligned strings.Builder
+	columns := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for _, cell := range row {
+			_, _ = io.WriteString(columns, clean(cell)+"\t")
+		}
+		_, _ = io.WriteString(columns, "\n")
+	}
+	_ = columns.Flush() // it writes to memory
+	style := bold
+	for line := range strings.Lines(aligned.String()) {
+		p.line(style, "%s", strings.TrimRight(line, " \n"))
+		style = plain
+	}
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func seconds(d time.Duration) string { return d.Round(time.Second).String() }
+
+func orDash(text string) string {
+	if text == "" {
+		return "-"
+	}
+	return text
+}

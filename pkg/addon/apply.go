@@ -1,0 +1,124 @@
+package addon
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/addonctl/addonctl/internal/kube"
+	"github.com/addonctl/addonctl/internal/parallel"
+	"github.com/addonctl/addonctl/pkg/role"
+)
+
+// What ApplyOptions leaves at zero.
+const (
+	DefaultTimeout     = 25 * time.Minute
+	DefaultParallelism = 32
+)
+
+// ApplyOptions steer a run. The zero value waits until all is healthy.
+type ApplyOptions struct {
+	// Timeout bounds each wait.
+	Timeout time.Duration
+	// Parallelism bounds the changes under way at once.
+	Parallelism int
+	// NoWait returns once the last update is accepted, and leaves stale roles for the next run.
+	NoWait bool
+	// AllowDegraded accepts a DEGRADED add-on, and retires none of its roles.
+	AllowDegraded bool
+	// RollbackOnFailure puts back an add-on whose update has failed.
+	RollbackOnFailure bool
+	// CloudFormationRoleARN is the role that CloudFormation acts as.
+	CloudFormationRoleARN string
+	// UsedElsewhere, if set, names another cluster that has or is about to get a role, or returns "".
+	UsedElsewhere func(roleARN string) string
+	// Events, if set, is told of progress. It is called from many goroutines.
+	Events func(Event)
+}
+
+// run is one application of a plan.
+type run struct {
+	client  *Client
+	plan    *Plan
+	options ApplyOptions
+	roles   role.Client
+	kube    *kube.Client
+
+	claims *claims
+	tasks  map[string]*task
+	slots  chan struct{}
+	usage  *parallel.Fresh[role.Usage]
+	// awaited names the changes that others depend on.
+	awaited map[string]bool
+	// retiresMany makes retirements wait until all tasks have settled, and then share what they read.
+	retiresMany bool
+	settling    sync.WaitGroup
+	allSettled  func() parallel.Mark
+	// background is the look at other clusters.
+	background sync.WaitGroup
+}
+
+// Apply carries out a plan, its changes side by side. A failure stops only what
+// depends on it, and is told in that change's Outcome. An error means that nothing was tried.
+func (c *Client) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (*Result, error) {
+	if c.region == nil {
+		c = c.Batch()
+	}
+	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
+	r := &run{
+		client: c, plan: plan, options: options, roles: c.roles, claims: newClaims(plan.Changes),
+		tasks: map[string]*task{}, awaited: map[string]bool{}, slots: make(chan struct{}, cmp.Or(options.Parallelism, DefaultParallelism)),
+	}
+	r.roles.Stacks.Timeout, r.roles.Stacks.ServiceRoleARN = options.Timeout, options.CloudFormationRoleARN
+	r.usage = parallel.NewFresh(func(ctx context.Context) (role.Usage, error) { return r.roles.Usage(ctx, plan.Cluster.Name) })
+	if err := r.reachKubernetes(ctx); err != nil {
+		return nil, err
+	}
+
+	result := &Result{Outcomes: make([]Outcome, len(plan.Changes))}
+	retirements := 0
+	for i, change := range plan.Changes {
+		retirements += len(change.Roles.Retire)
+		r.tasks[change.Name] = newTask(r, change, &result.Outcomes[i])
+		for _, name := range change.DependsOn {
+			r.awaited[name] = r.awaited[name] || change.Action != None
+		}
+	}
+	ctx, stop := context.WithCancel(ctx)
+	r.retiresMany, r.allSettled = retirements > DefaultParallelism, sync.OnceValue(r.usage.Mark)
+	r.settling.Add(len(plan.Changes))
+	if retirements > 0 && !options.NoWait {
+		// Read while the rollouts run. Whoever needs it asks again, and so gets the answer or the error.
+		r.background.Go(func() { _, _ = r.elsewhere(ctx) })
+	}
+	var running sync.WaitGroup
+	for _, change := range plan.Changes {
+		r.slots <- struct{}{}
+		running.Go(func() {
+			defer func() { <-r.slots }()
+			r.tasks[change.Name].perform(ctx)
+		})
+	}
+	running.Wait()
+	stop()
+	r.background.Wait()
+	return result, nil
+}
+
+// reachKubernetes finds out before the first write whether service accounts can be made.
+func (r *run) reachKubernetes(ctx context.Context) (err error) {
+	i := slices.IndexFunc(r.plan.Changes, func(c *Change) bool { return c.Association != nil && c.Association.CreateServiceAccount })
+	of := r.plan.Cluster
+	if r.kube, err = kube.New(r.client.config, of.Name, of.Endpoint, of.Authority); err != nil || i < 0 {
+		return err
+	}
+	write := r.plan.Changes[i].Association
+	_, err = r.kube.HasServiceAccount(ctx, write.Namespace, write.ServiceAccount)
+	return err
+}
+
+func (r *run) elsewhere(ctx context.Context) (*role.Elsewhere, error) {
+	return r.roles.Elsewhere(ctx, r.client.region, r.plan.Cluster.Name)
+}

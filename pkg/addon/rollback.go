@@ -1,0 +1,78 @@
+package addon
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/addonctl/addonctl/internal/awsx"
+	"github.com/addonctl/addonctl/pkg/apis"
+	"github.com/addonctl/addonctl/pkg/role"
+	"github.com/addonctl/addonctl/pkg/values"
+)
+
+// earlier is the entry that puts an add-on back as it is before its change.
+// A role is named by its ARN, unless the change is about to alter the role itself.
+func (p *planner) earlier(e *entry, d *draft, movesIdentity bool) *apis.Addon {
+	writes := slices.Concat(d.Grant, d.Revoke)
+	entry := describe(e.found, func(arn string) *role.Stack {
+		stack := p.roles.Holding(arn)
+		if stack == nil || !slices.ContainsFunc(writes, func(w role.Write) bool { return w.Name == stack.Name }) {
+			return nil
+		}
+		return stack
+	})
+	// What is omitted is kept, so whatever the change may add has to be cleared outright.
+	if e.valuesDiffer() {
+		entry.ConfigurationValues = cmp.Or(entry.ConfigurationValues, values.None)
+	}
+	if !movesIdentity {
+		return &entry
+	}
+	for i, association := range entry.PodIdentityAssociations {
+		if association.RoleARN == "" {
+			entry.PodIdentityAssociations[i].PermissionsBoundaryARN = cmp.Or(association.PermissionsBoundaryARN, apis.None)
+		}
+	}
+	if len(entry.PodIdentityAssociations) == 0 {
+		entry.PodIdentityAssociations = []apis.Association{}
+		if entry.Policies().Declared() {
+			entry.PermissionsBoundary = cmp.Or(entry.PermissionsBoundary, apis.None)
+		} else {
+			entry.ServiceAccountRoleARN = cmp.Or(entry.ServiceAccountRoleARN, apis.None)
+		}
+	}
+	return &entry
+}
+
+// earlierYAML prints an entry. Values that hold a secret are left out, and so would be kept.
+func earlierYAML(entry apis.Addon) string {
+	comment := ""
+	if holdsSecret(entry.ConfigurationValues) {
+		entry.ConfigurationValues, comment = "", "# configurationValues holds a secret: take it from the file's history\n"
+	}
+	return apis.YAML([]apis.Addon{entry}) + comment
+}
+
+// rollBack plans and applies the earlier entry like any other, as EKS has no rollback of its own.
+func (t *task) rollBack(ctx context.Context) {
+	steps := t.planned.Addon
+	entry := *steps.Earlier
+	if !steps.MovesIdentity {
+		entry = apis.Addon{Name: entry.Name, Version: entry.Version, ConfigurationValues: entry.ConfigurationValues}
+	}
+	// The conflict that stopped the update must not stop the way back.
+	if entry.ResolveConflicts = "preserve"; steps.ResolveConflicts == "OVERWRITE" {
+		entry.ResolveConflicts = "overwrite"
+	}
+	t.config = apis.New(t.plan.Cluster.Name, t.plan.Cluster.Region)
+	t.config.Addons = []apis.Addon{entry}
+	t.planning = Options{Mode: UpdateOnly, AllowDowngrade: true, SkipSchemaCheck: true}
+
+	t.tell(Step, "rolling back, since "+t.outcome.Error)
+	if err := t.convergeAnew(ctx, true); err != nil {
+		t.outcome.Error += "; and the rollback did not finish: " + t.scrub(awsx.Explain(err))
+		return
+	}
+	t.outcome.Status = RolledBack
+}

@@ -1,0 +1,169 @@
+package addon
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/addonctl/addonctl/internal/awsx"
+	"github.com/addonctl/addonctl/internal/parallel"
+	"github.com/addonctl/addonctl/pkg/cluster"
+	"github.com/addonctl/addonctl/pkg/role"
+)
+
+// grant makes and widens the roles that the change is about to need.
+func (t *task) grant(ctx context.Context) error {
+	steps := t.change.Roles
+	// A role in use changes under its pods, so that waits its turn; a new one need not.
+	if slices.ContainsFunc(steps.Grant, func(w role.Write) bool { return w.Before != nil }) {
+		if err := t.awaitPrerequisites(ctx); err != nil {
+			return err
+		}
+	}
+	for _, stack := range steps.Clear {
+		t.write("deleting stack " + stack.Name + ", to make it again")
+		reason, err := t.roles.Retire(ctx, stack, t.plan.Cluster, t.inUse)
+		if err != nil {
+			return err
+		}
+		if reason != "" {
+			return &failure{role.Keeping(stack, reason), "undo that and run again"}
+		}
+	}
+	return t.writeStacks(ctx, steps.Grant)
+}
+
+// writeStacks writes different stacks side by side, and one stack's writes in order.
+func (t *task) writeStacks(ctx context.Context, writes []role.Write) error {
+	arns, previous := make([]string, len(writes)), map[string]chan struct{}{}
+	jobs := make([]func() error, len(writes))
+	for i, write := range writes {
+		t.write(write.Describe())
+		before, done := previous[write.Name], make(chan struct{})
+		previous[write.Name] = done
+		jobs[i] = func() (err error) {
+			defer close(done)
+			if before != nil {
+				<-before
+			}
+			arns[i], err = t.roles.Write(ctx, write, t.plan.Cluster)
+			return err
+		}
+	}
+	err := together(jobs)
+	for i, write := range writes {
+		t.made[write.Name] = arns[i]
+	}
+	return err
+}
+
+// together sees every job through even if one fails, so that no stack is left
+// mid-change. It returns the first error that planning again would not mend.
+func together(jobs []func() error) error {
+	errs := make([]error, len(jobs))
+	var running sync.WaitGroup
+	for i, job := range jobs {
+		running.Go(func() { errs[i] = job() })
+	}
+	running.Wait()
+	var conflict error
+	for _, err := range errs {
+		if isConflict(err) {
+			conflict = err
+		} else if err != nil {
+			return err
+		}
+	}
+	return conflict
+}
+
+// confirm makes sure, before anything is taken away, that the add-on's pods
+// have moved on. ACTIVE alone does not show that: the read may be stale, and an
+// update that failed before it touched the pods leaves them as they were.
+func (t *task) confirm(ctx context.Context) (err error) {
+	steps, last := t.change.Addon, t.last
+	takesAway := len(t.change.Roles.Revoke)+len(t.change.Roles.Retire) > 0
+	if takesAway && !t.unconfirmed && last == nil && steps != nil && !steps.Delete && !steps.Install {
+		last, err = t.client.EKS.LastUpdate(ctx, t.plan.Cluster.Name, t.change.Name)
+	}
+	touchedPods := func(issue cluster.Issue) bool { return issue.Code == "InsufficientNumberOfReplicas" }
+	var doubt string
+	switch {
+	case t.unconfirmed:
+		doubt = "a later run will remove it once the add-on is healthy"
+	case awsx.IsDenied(err):
+		doubt = "its updates may not be read (" + awsx.Explain(err) + ")"
+	case last.InProgress():
+		return errMoved
+	case last.Failed() && !slices.ContainsFunc(last.Errors, touchedPods):
+		doubt = "update " + last.ID + " failed and its old pods may remain; --force rolls it out again"
+	default:
+		return err
+	}
+	if t.unconfirmed = true; takesAway {
+		t.warn("keeping the IAM that it no longer needs: " + doubt)
+	}
+	return nil
+}
+
+// retire deletes the stale stacks, side by side, each on fresh proof that no one needs it.
+func (t *task) retire(ctx context.Context) error {
+	var stale []*role.Stack
+	inUse := t.inUse
+	if t.retiresMany && len(t.change.Roles.Retire) > 0 {
+		// Reading the whole cluster anew for each of very many roles would take quadratic time.
+		t.aside(t.settling.Wait)
+		inUse = func(ctx context.Context, arn string) (string, error) { return t.inUseSince(ctx, arn, t.allSettled()) }
+	}
+	for _, stack := range t.change.Roles.Retire {
+		if unmet := t.await(t.claims.leaving(stack.ARN, t.change.Name), func(other *task) bool { return other.confirmed }); unmet != "" {
+			t.warn(role.Keeping(stack, "the old pods of "+unmet+" may still use it"))
+		} else {
+			stale = append(stale, stack)
+		}
+	}
+	if len(stale) == 0 {
+		return ctx.Err()
+	}
+	reasons, jobs := make([]string, len(stale)), make([]func() error, len(stale))
+	for i, stack := range stale {
+		t.tell(Step, "retiring stack "+stack.Name)
+		jobs[i] = func() (err error) {
+			reasons[i], err = t.roles.Retire(ctx, stack, t.plan.Cluster, inUse)
+			return err
+		}
+	}
+	err := together(jobs)
+	for i, reason := range reasons {
+		if reason != "" {
+			t.warn(role.Keeping(stale[i], reason))
+		}
+		t.wrote = t.wrote || reason == ""
+	}
+	if err != nil {
+		return err
+	}
+	if elsewhere, err := t.elsewhere(ctx); err == nil && elsewhere.Denied {
+		t.warn("clusters may not be listed, so only this cluster was checked for other users of its roles")
+	}
+	return nil
+}
+
+// inUse looks for a role's users at the last moment: in the other clusters, and then in this one.
+func (t *task) inUse(ctx context.Context, arn string) (reason string, err error) {
+	return t.inUseSince(ctx, arn, t.usage.Mark())
+}
+
+func (t *task) inUseSince(ctx context.Context, arn string, since parallel.Mark) (reason string, err error) {
+	if t.options.UsedElsewhere != nil {
+		if other := t.options.UsedElsewhere(arn); other != "" {
+			return "cluster " + other + " uses it", nil
+		}
+	}
+	elsewhere, err := t.elsewhere(ctx)
+	if reason = elsewhere.ReasonToKeep(arn); reason != "" || err != nil {
+		return reason, err
+	}
+	usage, err := t.usage.Get(ctx, since)
+	return t.claims.reasonToKeep(arn, t.change.Name, usage, false), err
+}

@@ -1,0 +1,291 @@
+package role
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/addonctl/addonctl/pkg/apis"
+	"github.com/addonctl/addonctl/pkg/cfn"
+	"github.com/addonctl/addonctl/pkg/diff"
+)
+
+// Binding is the role that a subject will have. ARN is "" until a new Stack has made it.
+type Binding struct {
+	ARN, Stack string
+}
+
+// Label names the role in a plan.
+func (b Binding) Label() string {
+	if b.ARN == "" && b.Stack != "" {
+		return "the new role"
+	}
+	return Label(b.ARN)
+}
+
+// Label names a role in a plan.
+func Label(arn string) string { return arn[strings.Index(arn, ":role/")+1:] }
+
+// Write creates a stack, or updates Before.
+type Write struct {
+	Name   string
+	Before *Stack
+	// Definition has no template if only Protection changes.
+	cfn.Definition
+	Protection *bool
+}
+
+// Steps is the work on the roles of one add-on or association, in order.
+type Steps struct {
+	// Busy stacks must come to rest, and then all is planned again.
+	Busy []*Stack
+	// Clear are stacks in the way of new ones of the same name.
+	Clear []*Stack
+	Grant []Write
+	// Revoke and Retire come only once the pods have moved on and are healthy.
+	Revoke []Write
+	Retire []*Stack
+}
+
+// Empty reports whether there is nothing to write.
+func (s Steps) Empty() bool { return len(s.Clear)+len(s.Grant)+len(s.Revoke)+len(s.Retire) == 0 }
+
+// Planner decides on one cluster's roles. It makes no call.
+type Planner struct {
+	*State
+	// NewStackTags go on each stack that is created.
+	NewStackTags map[string]string
+
+	claimed map[string]bool
+}
+
+// Draft collects the decisions for one add-on or association.
+type Draft struct {
+	diff.Notes
+	Steps
+	// Bound are the stacks whose roles stay in use.
+	Bound []string
+}
+
+// Plan decides which role a subject gets, and adds the work for it to a draft.
+func (p *Planner) Plan(r Request, draft *Draft) Binding {
+	d := decision{Planner: p, Request: r, draft: draft}
+	binding := d.decide()
+	if stack := p.Holding(binding.ARN); stack != nil {
+		binding.Stack = stack.Name
+	}
+	if binding.Stack != "" {
+		draft.Bound = append(draft.Bound, binding.Stack)
+	}
+	return binding
+}
+
+// decision is the planning of one request.
+type decision struct {
+	*Planner
+	Request
+	draft *Draft
+}
+
+func (d decision) decide() Binding {
+	if d.Source == Own {
+		d.checkOwnRole()
+		return Binding{ARN: d.ARN}
+	}
+	stack := d.stackInUse()
+	if d.onlyAmends() && (stack == nil || d.asksNothing()) {
+		if !d.IRSA() && (d.Current == "" || d.Source == Listed) {
+			d.draft.Refuse(d.Field, "has no role", "set roleARN, or name at least one policy")
+		}
+		d.checkUnreadRole()
+		return Binding{ARN: d.Current}
+	}
+	name := ""
+	if stack == nil {
+		name, stack = d.stackByName()
+	}
+	switch {
+	case stack == nil:
+		return d.create(name)
+	case !stack.BelongsTo(d.Owner()):
+		d.refuseForeign(stack)
+	case stack.Busy():
+		d.draft.Busy = append(d.draft.Busy, stack)
+		if stack.Role != nil && !strings.HasPrefix(string(stack.Status), "DELETE_") {
+			d.checkReplaced(d.grantsFor(stack))
+		}
+	case stack.OnlyDeletable() || d.renames(stack):
+		return d.recreate(stack)
+	case stack.Role == nil:
+		d.draft.Refuse(d.Field, fmt.Sprintf("stack %s is not as eksctl or addonctl left it: %v", stack.Name, stack.Unreadable),
+			"manage it yourself, and name its role in the file by its ARN, "+stack.ARN)
+	default:
+		d.update(stack)
+	}
+	return Binding{ARN: stack.ARN, Stack: stack.Name}
+}
+
+// stackInUse finds the stack behind the subject's role, whatever its name,
+// unless changing it would change another service account's role too.
+func (d decision) stackInUse() *Stack {
+	stack := d.Holding(d.Current)
+	if !stack.BelongsTo(d.Owner()) {
+		return nil
+	}
+	if slices.Contains(d.StackNames(d.Cluster.Name), stack.Name) || d.Source == Kept {
+		return stack
+	}
+	if !stack.Serves(d.Subject) || d.sharedIn(stack) && (stack.Role == nil || !stack.Role.Same(d.grantsFor(stack))) {
+		return nil
+	}
+	return stack
+}
+
+// stackByName returns the subject's own stack or, failing that, a free name for one.
+func (d decision) stackByName() (name string, stack *Stack) {
+	names := d.StackNames(d.Cluster.Name)
+	for _, name := range names {
+		if d.stacks[name].BelongsTo(d.Owner()) {
+			return name, d.stacks[name]
+		}
+	}
+	name = names[0]
+	if takenBySibling := d.claimed[name] || d.stacks[name] != nil && d.stacks[name].Subject != nil; takenBySibling {
+		name = names[len(names)-1]
+	}
+	if d.claimed == nil {
+		d.claimed = map[string]bool{}
+	}
+	d.claimed[name] = true
+	return name, d.stacks[name]
+}
+
+func (d decision) renames(stack *Stack) bool {
+	return d.Name != "" && stack.ARN != "" && d.Name != Name(stack.ARN)
+}
+
+func (d decision) create(name string) Binding {
+	role := newRole(d.Request, d.Cluster).with(d.Grants)
+	role.Boundary = d.boundaryOver("")
+	tags := map[string]string{}
+	for _, layer := range []map[string]string{d.NewStackTags, d.Tags, d.tags(d.Cluster.Name)} {
+		maps.Copy(tags, layer)
+	}
+	d.draft.Add(diff.Line{Op: diff.Add, What: "role", Key: d.label(), To: "stack " + name, Note: namedNote(d.Name)})
+	Grants{}.tell(&d.draft.Notes, role.Grants, d.label(), "")
+	d.draft.Compare("boundary", d.label(), "", role.Boundary)
+
+	d.checkProvider()
+	d.checkNameIsFree(name)
+	d.checkPolicies(Role{}, role)
+	d.checkReplaced(role.Grants)
+	d.checkNeeds(role.Grants)
+	d.draft.Grant = append(d.draft.Grant, d.write(name, nil, role, tags))
+	return Binding{Stack: name}
+}
+
+func namedNote(name string) string {
+	if name == "" {
+		return ""
+	}
+	return "named " + name
+}
+
+func (d decision) recreate(stack *Stack) Binding {
+	inUse := d.runsOn(stack) || d.Unsettled && stack.ARN != ""
+	switch {
+	case inUse && !stack.OnlyDeletable():
+		d.draft.Refuse(d.Field+".roleName", fmt.Sprintf("is immutable while the role is in use: it cannot change from %s to %s", Name(stack.ARN), d.Name), apis.RemedyRenameRole)
+	case inUse:
+		d.draft.Refuse(d.Field, fmt.Sprintf("stack %s is %s, and its role is in use", stack.Name, stack.Status),
+			"move to a role of your own for one run, or run: "+d.command("delete-stack --deletion-mode FORCE_DELETE_STACK", stack))
+	}
+	d.draft.Clear = append(d.draft.Clear, stack)
+	line := removal(stack, "it is "+string(stack.Status)+", and is made again")
+	if !stack.OnlyDeletable() {
+		line.Note = "unused, and made again under its new name"
+	}
+	d.draft.Add(line)
+	return d.create(stack.Name)
+}
+
+// grantsFor returns what an existing role should end up granting.
+func (d decision) grantsFor(stack *Stack) Grants {
+	switch {
+	case d.Source == Listed:
+		return d.Grants
+	case d.Source == Recommended && (d.Upgrading || !stack.Holds(d.Current)):
+		return stack.Role.With(d.Grants)
+	}
+	return stack.Role.Grants
+}
+
+func (d decision) boundaryOver(existing string) string {
+	if d.Boundary == apis.None {
+		return ""
+	}
+	return cmp.Or(d.Boundary, existing)
+}
+
+func (d decision) update(stack *Stack) {
+	old := stack.Role
+	final := old.with(d.grantsFor(stack))
+	final.Boundary = d.boundaryOver(old.Boundary)
+
+	// Pods that have yet to be replaced keep what they had.
+	interim, removalNote := final, ""
+	oldPodsRemain := d.Unsettled || d.Upgrading && d.runsOn(stack) || d.sharedIn(stack)
+	if oldPodsRemain && len(old.Beyond(final.Grants)) > 0 {
+		interim, removalNote = final.with(old.With(final.Grants)), "once the add-on is healthy"
+	}
+	old.tell(&d.draft.Notes, final.Grants, d.label(), removalNote)
+	reboundaried := d.draft.Compare("boundary", d.label(), old.Boundary, final.Boundary)
+	changed := reboundaried || !old.Same(interim.Grants)
+	// A standalone association carries its own tags, so they alone are no cause to update its stack.
+	var tags map[string]string
+	if changed || d.Addon != "" {
+		tags = d.draft.Tags("stack tag", stack.Tags, d.Tags)
+	}
+
+	before, writes := stack, len(d.draft.Grant)+len(d.draft.Revoke)
+	if changed || len(tags) > 0 {
+		d.draft.Grant = append(d.draft.Grant, d.write(stack.Name, stack, interim, tags))
+		before = &Stack{Stack: stack.Stack, Subject: stack.Subject, ARN: stack.ARN, Role: interim}
+	}
+	if interim != final {
+		d.draft.Revoke = append(d.draft.Revoke, d.write(stack.Name, before, final, nil))
+	}
+	if !stack.Protected && !d.runsOn(stack) { // a killed run had begun to retire it
+		d.draft.Protect(stack, true)
+	}
+	d.checkExisting(stack, final, len(d.draft.Grant)+len(d.draft.Revoke) > writes)
+}
+
+func (d decision) write(name string, before *Stack, after *Role, tags map[string]string) Write {
+	template := after.render(name)
+	d.checkSize(after, template, tags, before)
+	return Write{Name: name, Before: before, Definition: cfn.Definition{Template: template, NamedIAM: after.Name != "", Tags: tags}}
+}
+
+// Protect adds a step that switches a stack's termination protection.
+func (d *Draft) Protect(stack *Stack, on bool) {
+	d.Grant = append(d.Grant, Write{Name: stack.Name, Before: stack, Protection: &on})
+}
+
+// Tag adds a step that tags a stack and leaves its role as it is.
+func (d *Draft) Tag(stack *Stack, tags map[string]string) {
+	if tags = d.Tags("stack tag", stack.Tags, tags); len(tags) > 0 {
+		definition := cfn.Definition{Template: stack.Role.with(stack.Role.Grants).render(stack.Name), NamedIAM: stack.Role.Name != "", Tags: tags}
+		d.Grant = append(d.Grant, Write{Name: stack.Name, Before: stack, Definition: definition})
+	}
+}
+
+func removal(stack *Stack, note string) diff.Line {
+	line := diff.Line{Op: diff.Remove, What: "role", Key: stack.Subject.label(), From: "stack " + stack.Name, Note: note}
+	if stack.ARN != "" {
+		line.Risk = diff.RoleDeletion
+	}
+	return line
+}
