@@ -72,17 +72,20 @@ func expand(path string) (files []string, err error) {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		return []string{path}, err
 	}
-	err = fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch hidden := name != "." && strings.HasPrefix(filepath.Base(name), "."); {
-		case err != nil:
-			return err
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case !hidden && !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
-			files = append(files, filepath.Join(path, name))
+	entries, err := os.ReadDir(path)
+	for _, entry := range entries {
+		child := filepath.Join(path, entry.Name())
+		info, statErr := os.Stat(child) // a mounted ConfigMap is made of links
+		isConfig := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(child)))
+		if strings.HasPrefix(entry.Name(), ".") || !isConfig && (statErr != nil || !info.IsDir()) {
+			continue
 		}
-		return nil
-	})
+		more, err := expand(child)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, more...)
+	}
 	return files, err
 }
 

@@ -81,7 +81,7 @@ func Addons(answers []*fleet.Answer[[]addon.Installed]) Listing {
 		}
 		return []string{
 			a.Name, string(a.Version), string(a.Status), identityOf(a.Addon), ifNewer(a.Offer.Default), ifNewer(a.Offer.Latest()),
-			orDash(values.Scrub(cluster.Issues(a.Issues), a.Values)),
+			orDash(cluster.Issues(a.Issues)),
 		}
 	})
 	return Listing{rows, summaries}
@@ -89,7 +89,7 @@ func Addons(answers []*fleet.Answer[[]addon.Installed]) Listing {
 
 func summarise(m fleet.Member, a addon.Installed) addonSummary {
 	s := addonSummary{
-		Name: a.Name, Version: a.Version, IAMRole: a.IRSARole, Status: string(a.Status), ConfigurationValues: values.Redact(a.Values),
+		Name: a.Name, Version: a.Version, IAMRole: a.IRSARole, Status: string(a.Status), Issues: a.Issues, ConfigurationValues: values.Redact(a.Values),
 		DefaultVersion: a.Offer.Default, LatestVersion: a.Offer.Latest(), Cluster: m.Config.Metadata.Name, Region: m.Client.Region(),
 	}
 	var newer []string
@@ -100,10 +100,6 @@ func summarise(m fleet.Member, a addon.Installed) addonSummary {
 	}
 	if s.NewerVersion = strings.Join(newer, ","); a.Namespace != "" {
 		s.NamespaceConfig = &apis.NamespaceConfig{Namespace: a.Namespace}
-	}
-	for _, issue := range a.Issues {
-		issue.Message = values.Scrub(issue.Message, a.Values)
-		s.Issues = append(s.Issues, issue)
 	}
 	for _, owned := range a.Associations {
 		s.PodIdentityAssociations = append(s.PodIdentityAssociations, ownedSummary{owned.ID, owned.Namespace, owned.ServiceAccount, owned.RoleARN})

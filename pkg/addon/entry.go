@@ -12,6 +12,7 @@ import (
 	"github.com/addonctl/addonctl/pkg/apis"
 	"github.com/addonctl/addonctl/pkg/cluster"
 	"github.com/addonctl/addonctl/pkg/diff"
+	"github.com/addonctl/addonctl/pkg/values"
 	"github.com/addonctl/addonctl/pkg/version"
 )
 
@@ -121,7 +122,7 @@ func (e *entry) check(notes *diff.Notes) {
 	if e.found != nil && e.found.Busy() {
 		notes.Warn("it is %s; update waits for that to end and then plans it again", e.found.Status)
 	} else if !e.isNew() && !live.Active() {
-		notes.Warn("%s", strings.TrimSuffix(fmt.Sprintf("it is %s: %s", live.Status, cluster.Issues(live.Issues)), ": "))
+		notes.Warn("%s", values.Scrub(unhealthy("it is "+string(live.Status), live.Issues).Error(), e.wantedValues()))
 	}
 }
 

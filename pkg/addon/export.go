@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/addonctl/addonctl/internal/awsx"
@@ -47,7 +46,7 @@ func (c *Client) Export(ctx context.Context, of *apis.ClusterConfig) (config *ap
 	if err != nil {
 		return nil, nil, err
 	}
-	addons, standalone, err := c.everything(ctx, found.Name)
+	addons, standalone, err := c.EKS.Everything(ctx, found.Name)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -80,20 +79,6 @@ func (c *Client) Export(ctx context.Context, of *apis.ClusterConfig) (config *ap
 		config.IAM.PodIdentityAssociations = append(config.IAM.PodIdentityAssociations, entry)
 	}
 	return config, notes, nil
-}
-
-// everything reads a cluster's add-ons, and the associations that none of them owns.
-func (c *Client) everything(ctx context.Context, name string) (addons []*cluster.Addon, standalone []*cluster.Association, err error) {
-	err = parallel.Do(ctx, func(ctx context.Context) (err error) {
-		addons, err = c.EKS.Addons(ctx, name, c.EKS.Addon)
-		return err
-	}, func(ctx context.Context) (err error) {
-		standalone, err = c.EKS.Associations(ctx, name, cluster.Filter{})
-		return err
-	})
-	return addons, slices.DeleteFunc(standalone, func(a *cluster.Association) bool {
-		return slices.ContainsFunc(addons, func(addon *cluster.Addon) bool { return addon.ARN == a.OwnerARN })
-	}), err
 }
 
 func (c *Client) stacksBehind(ctx context.Context, of *cluster.Cluster, addons []*cluster.Addon, standalone []*cluster.Association) (*role.State, error) {

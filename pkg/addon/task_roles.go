@@ -83,7 +83,7 @@ func together(jobs []func() error) error {
 func (t *task) confirm(ctx context.Context) (err error) {
 	steps, last := t.change.Addon, t.last
 	takesAway := len(t.change.Roles.Revoke)+len(t.change.Roles.Retire) > 0
-	if takesAway && !t.unconfirmed && last == nil && steps != nil && !steps.Delete && !steps.Install {
+	if overtaken := t.change != t.planned; (takesAway || overtaken) && !t.unconfirmed && last == nil && steps != nil && !steps.Delete && !steps.Install {
 		last, err = t.client.EKS.LastUpdate(ctx, t.plan.Cluster.Name, t.change.Name)
 	}
 	touchedPods := func(issue cluster.Issue) bool { return issue.Code == "InsufficientNumberOfReplicas" }
@@ -97,6 +97,11 @@ func (t *task) confirm(ctx context.Context) (err error) {
 		return errMoved
 	case last.Failed() && !slices.ContainsFunc(last.Errors, touchedPods):
 		doubt = "update " + last.ID + " failed and its old pods may remain; --force rolls it out again"
+	case last.Failed() && t.last == nil:
+		// It has recovered, unless the ACTIVE that was read dates from before that update.
+		recovery := &watch{task: t, call: Call{IRSA: role.Binding{ARN: steps.Before.IRSARole}}, update: last, before: steps.Before, sent: last.Created}
+		_, err = recovery.untilHealthy(ctx, degradedPatience)
+		return err
 	default:
 		return err
 	}

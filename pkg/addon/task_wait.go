@@ -132,8 +132,7 @@ func (w *watch) untilHealthy(ctx context.Context, patience time.Duration) (*clus
 }
 
 func (w *watch) judge(live *cluster.Addon) (healthy bool, err error) {
-	isAsBefore := digest(live) == digest(w.before) && (live == nil || live.Status == w.before.Status)
-	w.isFresh = w.isFresh || !isAsBefore || time.Since(w.sent) > poll.StaleWindow
+	w.isFresh = w.isFresh || !cluster.SameRecord(live, w.before) || time.Since(w.sent) > poll.StaleWindow
 	if live == nil {
 		if w.isFresh {
 			return false, &failure{"it was deleted meanwhile", "run again to install it"}

@@ -59,7 +59,7 @@ func (s *changeSet) explain(err error) error {
 
 func (s *changeSet) create(ctx context.Context, d Definition) error {
 	out, err := s.API.CreateChangeSet(ctx, &cloudformation.CreateChangeSetInput{
-		StackName: &s.stack.ID, ChangeSetName: &s.token, ClientToken: &s.token, ChangeSetType: types.ChangeSetTypeUpdate,
+		StackName: &s.stack.Name, ChangeSetName: &s.token, ClientToken: &s.token, ChangeSetType: types.ChangeSetTypeUpdate,
 		TemplateBody: &d.Template, Capabilities: d.capabilities(), Tags: d.tagsOver(s.stack.Tags), RoleARN: s.serviceRole(),
 	})
 	if err == nil {

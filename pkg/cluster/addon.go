@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/addonctl/addonctl/internal/awsx"
 	"github.com/addonctl/addonctl/internal/parallel"
+	"github.com/addonctl/addonctl/pkg/values"
 	"github.com/addonctl/addonctl/pkg/version"
 )
 
@@ -55,6 +55,16 @@ func (a *Addon) Busy() bool {
 // Active reports whether the add-on is healthy and at rest.
 func (a *Addon) Active() bool { return a.Status == types.AddonStatusActive }
 
+// SameRecord reports whether two reads may be of one moment. It compares only
+// what DescribeAddon returns, since that can be stale while the associations are not.
+func SameRecord(a, b *Addon) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.ARN == b.ARN && a.Status == b.Status && a.Version == b.Version && a.Values == b.Values &&
+		a.IRSARole == b.IRSARole && slices.Equal(a.associationIDs, b.associationIDs)
+}
+
 // Association returns the one of a service account, or nil.
 func (a *Addon) Association(serviceAccount string) *Association {
 	if i := slices.IndexFunc(a.Associations, func(x *Association) bool { return x.ServiceAccount == serviceAccount }); i >= 0 {
@@ -90,12 +100,14 @@ func (c Client) Status(ctx context.Context, cluster, name string) (*Addon, error
 	}
 	if found.Health != nil {
 		for _, issue := range found.Health.Issues {
-			addon.Issues = append(addon.Issues, Issue{string(issue.Code), aws.ToString(issue.Message), issue.ResourceIds})
+			message := values.Scrub(aws.ToString(issue.Message), addon.Values) // it may quote them
+			addon.Issues = append(addon.Issues, Issue{string(issue.Code), message, issue.ResourceIds})
 		}
 	}
 	for _, arn := range found.PodIdentityAssociations {
 		addon.associationIDs = append(addon.associationIDs, arn[strings.LastIndex(arn, "/")+1:])
 	}
+	slices.Sort(addon.associationIDs)
 	return addon, nil
 }
 
@@ -105,8 +117,20 @@ func (c Client) Addon(ctx context.Context, cluster, name string) (*Addon, error)
 	if addon == nil {
 		return nil, err
 	}
-	addon.Associations, err = c.describeAll(ctx, cluster, addon.associationIDs)
-	return addon, err
+	if addon.Associations, err = c.describeAll(ctx, cluster, addon.associationIDs); err != nil || !addon.Active() {
+		return addon, err
+	}
+	// Associations change as an update begins, while the add-on may still read ACTIVE.
+	if len(addon.Associations) < len(addon.associationIDs) || slices.ContainsFunc(addon.Associations, (*Association).justChanged) {
+		last, err := c.LastUpdate(ctx, cluster, name)
+		if last.InProgress() {
+			addon.Status = types.AddonStatusUpdating
+		}
+		if !awsx.IsDenied(err) {
+			return addon, err
+		}
+	}
+	return addon, nil
 }
 
 // AddonNames lists what is installed, sorted.
@@ -117,66 +141,24 @@ func (c Client) AddonNames(ctx context.Context, cluster string) ([]string, error
 	return names, err
 }
 
-// Reader is Client.Addon or Client.Status.
-type Reader func(ctx context.Context, cluster, name string) (*Addon, error)
-
-// Addons reads every installed add-on, sorted by name.
-func (c Client) Addons(ctx context.Context, cluster string, read Reader) ([]*Addon, error) {
-	names, err := c.AddonNames(ctx, cluster)
-	if err != nil {
-		return nil, err
-	}
-	addons, err := parallel.Map(ctx, names, func(ctx context.Context, name string) (*Addon, error) { return read(ctx, cluster, name) })
-	return withoutNils(addons), err
+// Everything reads a cluster's add-ons, and the associations that none of them owns, each sorted.
+func (c Client) Everything(ctx context.Context, cluster string) (addons []*Addon, standalone []*Association, err error) {
+	err = parallel.Do(ctx, func(ctx context.Context) error {
+		names, err := c.AddonNames(ctx, cluster)
+		if err == nil {
+			addons, err = parallel.Map(ctx, names, func(ctx context.Context, name string) (*Addon, error) { return c.Addon(ctx, cluster, name) })
+		}
+		return err
+	}, func(ctx context.Context) (err error) {
+		standalone, err = c.Associations(ctx, cluster, Filter{})
+		return err
+	})
+	addons = withoutNils(addons)
+	return addons, slices.DeleteFunc(standalone, func(a *Association) bool {
+		return slices.ContainsFunc(addons, func(addon *Addon) bool { return slices.Contains(addon.associationIDs, a.ID) })
+	}), err
 }
 
 func withoutNils[T any](items []*T) []*T {
 	return slices.DeleteFunc(items, func(item *T) bool { return item == nil })
-}
-
-// Update is one run of UpdateAddon.
-type Update struct {
-	ID     string
-	Status types.UpdateStatus
-	Errors []Issue
-
-	createdAt int64
-}
-
-// InProgress reports whether EKS is still working on the update.
-func (u *Update) InProgress() bool { return u != nil && u.Status == types.UpdateStatusInProgress }
-
-// Failed reports whether the update ended other than well.
-func (u *Update) Failed() bool {
-	return u != nil && !u.InProgress() && u.Status != types.UpdateStatusSuccessful
-}
-
-// Update reads one update of an add-on.
-func (c Client) Update(ctx context.Context, cluster, addon, id string) (*Update, error) {
-	out, err := c.API.DescribeUpdate(ctx, &eks.DescribeUpdateInput{Name: &cluster, AddonName: &addon, UpdateId: &id})
-	if err != nil || out.Update == nil {
-		return nil, UnlessNotFound(err)
-	}
-	update := &Update{ID: id, Status: out.Update.Status, createdAt: aws.ToTime(out.Update.CreatedAt).UnixNano()}
-	for _, fault := range out.Update.Errors {
-		update.Errors = append(update.Errors, Issue{string(fault.ErrorCode), aws.ToString(fault.ErrorMessage), fault.ResourceIds})
-	}
-	return update, nil
-}
-
-// LastUpdate returns an add-on's newest update. EKS lists them in no known order, so it reads them all.
-func (c Client) LastUpdate(ctx context.Context, cluster, addon string) (*Update, error) {
-	ids, err := awsx.All(ctx, eks.NewListUpdatesPaginator(c.API, &eks.ListUpdatesInput{Name: &cluster, AddonName: &addon}),
-		func(page *eks.ListUpdatesOutput) []string { return page.UpdateIds })
-	if err != nil {
-		return nil, UnlessNotFound(err)
-	}
-	updates, err := parallel.Map(ctx, ids, func(ctx context.Context, id string) (*Update, error) { return c.Update(ctx, cluster, addon, id) })
-	if updates = withoutNils(updates); err != nil || len(updates) == 0 {
-		return nil, err
-	}
-	if i := slices.IndexFunc(updates, (*Update).InProgress); i >= 0 {
-		return updates[i], nil
-	}
-	return slices.MaxFunc(updates, func(a, b *Update) int { return cmp.Compare(a.createdAt, b.createdAt) }), nil
 }

@@ -4,12 +4,14 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 
 	"github.com/addonctl/addonctl/internal/awsx"
 	"github.com/addonctl/addonctl/internal/parallel"
+	"github.com/addonctl/addonctl/internal/poll"
 )
 
 // Association is a live pod identity association.
@@ -25,6 +27,12 @@ type Association struct {
 	DisableSessionTags     bool
 	Policy                 string
 	Tags                   map[string]string
+
+	created, modified time.Time
+}
+
+func (a *Association) justChanged() bool {
+	return a.modified.Sub(a.created) > time.Second && time.Since(a.modified) < poll.StaleWindow
 }
 
 // Key is "namespace/name", which is unique in a cluster.
@@ -95,6 +103,7 @@ func (c Client) Association(ctx context.Context, cluster, id string) (*Associati
 		Namespace: aws.ToString(a.Namespace), ServiceAccount: aws.ToString(a.ServiceAccount),
 		RoleARN: aws.ToString(a.RoleArn), TargetRoleARN: aws.ToString(a.TargetRoleArn),
 		DisableSessionTags: aws.ToBool(a.DisableSessionTags), Policy: aws.ToString(a.Policy), Tags: a.Tags,
+		created: aws.ToTime(a.CreatedAt), modified: aws.ToTime(a.ModifiedAt),
 	}, nil
 }
 

@@ -38,28 +38,19 @@ func MayHideRole(addon *cluster.Addon) bool {
 
 // Usage reads every add-on and association of a cluster.
 func (c Client) Usage(ctx context.Context, name string) (Usage, error) {
-	var addons []*cluster.Addon
-	var associations []*cluster.Association
-	err := parallel.Do(ctx, func(ctx context.Context) (err error) {
-		addons, err = c.EKS.Addons(ctx, name, c.EKS.Status)
-		return err
-	}, func(ctx context.Context) (err error) {
-		associations, err = c.EKS.Associations(ctx, name, cluster.Filter{})
-		return err
-	})
+	addons, standalone, err := c.EKS.Everything(ctx, name)
 	if err != nil {
 		fact, err := factOf(struct{}{}, cluster.UnlessNotFound(err))
 		return Usage{Denied: fact.Denied}, err
 	}
 
-	usage, installed := Usage{Users: map[string][]string{}}, map[string]string{}
+	usage := Usage{Users: map[string][]string{}}
 	use := func(user string, arns []string) {
 		for _, arn := range arns {
 			usage.Users[Key(arn)] = append(usage.Users[Key(arn)], user)
 		}
 	}
 	for _, addon := range addons {
-		installed[addon.ARN] = addon.Name
 		use(addon.Name, addon.Roles())
 		unsettled, err := c.isUnsettled(ctx, name, addon)
 		if err != nil {
@@ -69,12 +60,8 @@ func (c Client) Usage(ctx context.Context, name string) (Usage, error) {
 			usage.Unsettled = append(usage.Unsettled, addon.Name)
 		}
 	}
-	for _, association := range associations {
-		if owner, isOwned := installed[association.OwnerARN]; isOwned {
-			use(owner, association.Roles())
-		} else {
-			use(association.Key(), association.Roles())
-		}
+	for _, association := range standalone {
+		use(association.Key(), association.Roles())
 	}
 	return usage, nil
 }

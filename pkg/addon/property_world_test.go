@@ -1,0 +1,206 @@
+package addon_test
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/addonctl/addonctl/internal/sandbox"
+	"github.com/addonctl/addonctl/pkg/apis"
+)
+
+type dice struct{ *rand.Rand }
+
+func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }
+
+func pick[T any](d dice, options ...T) T { return options[d.IntN(len(options))] }
+
+func (d dice) some(options []string) []string {
+	shuffled := slices.Clone(options)
+	d.Shuffle(len(shuffled), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
+	return shuffled[:1+d.IntN(min(len(options), 2))]
+}
+
+func (d dice) policies() []string { return d.some([]string{cniPolicy, route53, newEBS}) }
+
+func (d dice) options() sandbox.Options {
+	seconds := func(options ...int) time.Duration { return time.Duration(pick(d, options...)) * time.Second }
+	return sandbox.Options{LogCalls: true, PageSize: pick(d, 100, 100, 100, 2), Timing: sandbox.Timing{
+		Call: 10 * time.Millisecond, Rollout: seconds(1, 3), EmptyRollout: time.Second, ChangeSet: 400 * time.Millisecond,
+		StackWrite: seconds(1, 2), StackDelete: 400 * time.Millisecond, IAMLag: seconds(0, 0, 3), StaleRead: seconds(0, 0, 2, 4),
+	}}
+}
+
+// accountsOf has the add-ons that cases are made of.
+var accountsOf = map[string][]string{
+	cni: {cniAccount}, ebs: {ebsAccount}, dns: {dnsAccount}, "adot": {metrics, traces}, "example_agent": {"example-agent"}, "kube-proxy": nil,
+}
+
+// scene is a random start state and a random file for it.
+type scene struct {
+	*world
+	dice
+	file *apis.ClusterConfig
+	// foreignRoles and foreignStacks must come through untouched.
+	foreignRoles, foreignStacks []string
+	// held are roles of ours that something foreign depends on.
+	held     []string
+	podRoles []string
+}
+
+func (s *scene) ownRole(trust string) string {
+	arn := s.AddRole(sandbox.Role{Name: fmt.Sprint("own-", len(s.foreignRoles)), Trust: trust, Managed: []string{readOnly}})
+	s.foreignRoles = append(s.foreignRoles, arn)
+	return arn
+}
+
+// somePodRole is the user's own, or now and then one that was made for something else.
+func (s *scene) somePodRole() string {
+	if len(s.podRoles) > 0 && s.oneIn(2) {
+		return pick(s.dice, s.podRoles...)
+	}
+	return s.ownRole("")
+}
+
+// arrange sets up a healthy cluster, and returns the add-ons that the file is to list.
+func (s *scene) arrange() []string {
+	names := s.some(slices.Sorted(maps.Keys(accountsOf)))
+	for _, name := range names {
+		if apis.IsCore(name) || !s.oneIn(6) {
+			s.install(name)
+		}
+	}
+	for _, account := range []string{"a-b", "api"} {
+		if s.oneIn(5) {
+			role := s.somePodRole()
+			if s.oneIn(2) {
+				role = s.AddStack(s.prod.StandaloneStack("apps", account, s.dice.policies()...)).RoleARN
+			}
+			s.prod.AddAssociation(sandbox.Association{Namespace: "apps", ServiceAccount: account, RoleARN: role, Tags: s.ownerTag()})
+		}
+	}
+	return names
+}
+
+func (s *scene) ownerTag() map[string]string {
+	return pick(s.dice, nil, map[string]string{apis.AnnotationOwner: "platform"}, map[string]string{apis.AnnotationOwner: "others", "team": "a"})
+}
+
+func (s *scene) install(name string) {
+	a := sandbox.Addon{Name: name, Version: pick(s.dice, sandbox.OfferedVersions(name, "1.34")[:2]...), Tags: s.ownerTag()}
+	switch kind := s.IntN(6); {
+	case accountsOf[name] == nil || kind == 0:
+	case kind == 1:
+		a.IRSARole = s.irsaRole(name, s.dice.policies()...)
+	case kind == 2:
+		a.IRSARole = s.ownRole(s.prod.IRSATrust("", ""))
+	default:
+		a.Associations = map[string]string{}
+		for _, account := range s.some(accountsOf[name]) {
+			if kind == 3 {
+				a.Associations[account] = s.somePodRole()
+			} else {
+				a.Associations[account] = s.podRole(name, account, s.dice.policies()...)
+				s.podRoles = append(s.podRoles, a.Associations[account])
+			}
+		}
+	}
+	s.prod.AddAddon(a)
+}
+
+// complicate adds what a real cluster gathers: failures, leftovers, and other people's things.
+func (s *scene) complicate(names []string) {
+	for _, name := range names {
+		if _, installed := s.prod.Addons()[name]; installed && s.oneIn(2) {
+			s.prod.EditAddon(name, func(a *sandbox.Addon) {
+				a.Outcomes = []sandbox.Outcome{pick(s.dice, sandbox.OK, sandbox.Conflict, sandbox.Degraded, sandbox.Recovers)}
+				a.Status = pick(s.dice, "ACTIVE", "ACTIVE", "ACTIVE", "UPDATING", "UPDATE_FAILED")
+			})
+		}
+		if accountsOf[name] != nil && s.oneIn(5) {
+			s.leaveStack(name)
+		}
+	}
+	if len(s.podRoles) == 0 || !s.oneIn(3) {
+		return
+	}
+	role := pick(s.dice, s.podRoles...)
+	s.held = append(s.held, role)
+	switch s.IntN(4) {
+	case 0:
+		s.prod.AddAssociation(sandbox.Association{Namespace: "other", ServiceAccount: "team", RoleARN: role})
+	case 1:
+		s.AddCluster(sandbox.ClusterSpec{Name: "green"}).AddAssociation(sandbox.Association{Namespace: "apps", ServiceAccount: "api", RoleARN: role})
+	case 2:
+		s.AddInstanceProfile(sandbox.InstanceProfile{Name: "nodes", RoleARN: role})
+	case 3:
+		s.EditRole(role, func(r *sandbox.Role) { r.Managed = append(r.Managed, readOnly) })
+	}
+}
+
+func (s *scene) leaveStack(name string) {
+	stack := s.stackFor(name, pick(s.dice, "", accountsOf[name][0]), route53)
+	if _, exists := s.Stacks()[stack.Name]; exists {
+		return
+	}
+	stack.Status = pick(s.dice, "CREATE_COMPLETE", "CREATE_IN_PROGRESS", "ROLLBACK_COMPLETE", "DELETE_FAILED", "UPDATE_ROLLBACK_COMPLETE")
+	if s.oneIn(4) {
+		stack.Status, stack.Tags = "CREATE_COMPLETE", map[string]string{"owner": "someone else"}
+		s.foreignStacks = append(s.foreignStacks, stack.Name)
+	}
+	s.AddStack(stack)
+}
+
+func (s *scene) writeFile(names []string) {
+	s.file = apis.New("prod", "")
+	s.file.Addons = []apis.Addon{}
+	s.file.AddonsConfig.AutoApplyPodIdentityAssociations = s.oneIn(2)
+	if s.planning.Prune = s.oneIn(4); s.planning.Prune {
+		s.file.Metadata.Annotations = map[string]string{apis.AnnotationOwner: "platform"}
+		s.file.IAM.PodIdentityAssociations = []apis.Association{}
+		names = names[s.IntN(2):]
+	}
+	for _, name := range names {
+		s.file.Addons = append(s.file.Addons, s.entry(name))
+	}
+	for _, account := range []string{"a-b", "api"} {
+		if s.oneIn(5) {
+			association := s.association(account)
+			association.Namespace = "apps"
+			s.file.IAM.PodIdentityAssociations = append(s.file.IAM.PodIdentityAssociations, association)
+		}
+	}
+	s.file = s.load(apis.YAML(s.file))
+}
+
+func (s *scene) association(account string) apis.Association {
+	if s.oneIn(3) {
+		return apis.Association{ServiceAccountName: account, RoleARN: s.somePodRole()}
+	}
+	return apis.Association{ServiceAccountName: account, PermissionPolicyARNs: s.dice.policies()}
+}
+
+func (s *scene) entry(name string) apis.Addon {
+	entry := apis.Addon{Name: name, Version: pick(s.dice, "", "latest", "default")}
+	if s.oneIn(5) {
+		entry.Tags = map[string]string{"team": "b"}
+	}
+	switch kind := s.IntN(8); {
+	case accountsOf[name] == nil || kind == 0:
+	case kind == 1:
+		entry.PodIdentityAssociations, entry.ServiceAccountRoleARN = []apis.Association{}, pick(s.dice, "", apis.None)
+	case kind == 2:
+		entry.PodIdentityAssociations, entry.ServiceAccountRoleARN = []apis.Association{}, s.ownRole(s.prod.IRSATrust("", ""))
+	case kind == 3:
+		entry.PodIdentityAssociations, entry.AttachPolicyARNs = []apis.Association{}, s.dice.policies()
+	case kind == 4:
+		entry.UseDefaultPodIdentityAssociations = true
+	default:
+		for _, account := range s.some(accountsOf[name]) {
+			entry.PodIdentityAssociations = append(entry.PodIdentityAssociations, s.association(account))
+		}
+	}
+	return entry
+}

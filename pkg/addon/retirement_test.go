@@ -1,0 +1,117 @@
+package addon_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/addonctl/addonctl/internal/sandbox"
+	"github.com/addonctl/addonctl/pkg/addon"
+)
+
+func TestAStaleRoleWithADependantIsKeptAndWedgesNothing(t *testing.T) {
+	for reason, depend := range map[string]func(w *world, role string){
+		"apps/shipper uses it": func(w *world, role string) {
+			w.prod.AddAssociation(sandbox.Association{Namespace: "apps", ServiceAccount: "shipper", RoleARN: role})
+		},
+		"apps/chained uses it": func(w *world, role string) {
+			w.prod.AddAssociation(sandbox.Association{Namespace: "apps", ServiceAccount: "chained", RoleARN: w.AddRole(sandbox.Role{Name: "own"}), TargetRoleARN: role})
+		},
+		"in cluster green": func(w *world, role string) {
+			w.AddCluster(sandbox.ClusterSpec{Name: "green"}).AddAddon(sandbox.Addon{Name: dns, Associations: map[string]string{dnsAccount: role}})
+		},
+		"instance profile nodes": func(w *world, role string) {
+			w.AddInstanceProfile(sandbox.InstanceProfile{Name: "nodes", RoleARN: role})
+		},
+		"attached outside its stack": func(w *world, role string) {
+			w.EditRole(role, func(r *sandbox.Role) { r.Managed = append(r.Managed, readOnly) })
+		},
+		"inline policy extra": func(w *world, role string) {
+			w.EditRole(role, func(r *sandbox.Role) { r.Inline = map[string]string{"extra": `{"Statement":[]}`} })
+		},
+		"the last update of aws-ebs-csi-driver": func(w *world, role string) {
+			w.prod.AddAddon(sandbox.Addon{Name: ebs, Status: "UPDATE_FAILED", PodRoles: []string{role}})
+		},
+	} {
+		inWorld(t, func(w *world) {
+			role := w.dnsOnOurRole()
+			depend(w, role)
+			w.says(w.converges(dnsWithoutPods), reason)
+			w.equal(reason+": its policy is kept", slices.Contains(w.policies(role), route53), true)
+			w.converges(dnsDefaults)
+			w.equal(reason+": it can be used again", w.addon(dns).Associations[dnsAccount], role)
+		})
+	}
+}
+
+func TestAUserWhoComesDuringTheRolloutKeepsTheRole(t *testing.T) {
+	inWorld(t, func(w *world) {
+		role := w.dnsOnOurRole()
+		time.AfterFunc(30*time.Second, func() {
+			w.prod.AddAssociation(sandbox.Association{Namespace: "apps", ServiceAccount: "late", RoleARN: role})
+		})
+		w.says(w.converges(dnsWithoutPods), "apps/late uses it")
+	})
+}
+
+func TestASharedRoleGoesOnlyOnceAllItsUsersHaveMoved(t *testing.T) {
+	const body = "addons: [{name: external-dns, podIdentityAssociations: []}, {name: vpc-cni, podIdentityAssociations: []}]"
+	inWorld(t, func(w *world) {
+		role := w.dnsOnOurRole()
+		w.prod.AddAddon(sandbox.Addon{Name: cni, Associations: map[string]string{cniAccount: role}, Outcomes: []sandbox.Outcome{sandbox.Conflict}})
+		w.says(w.update(body), "the old pods of vpc-cni")
+		w.equal("kept while vpc-cni has failed", w.exists(role), true)
+		w.converges(body)
+		w.equal("kept once it has moved", w.exists(role), false)
+	})
+}
+
+func TestTheClustersOwnProfileGoesFirstEvenAfterAKill(t *testing.T) {
+	inWorld(t, func(w *world) {
+		arn := w.dnsOnOurRole()
+		role := w.Roles()[arn]
+		w.AddInstanceProfile(sandbox.InstanceProfile{Name: role.Name, RoleARN: role.ARN, Tags: map[string]string{"kubernetes.io/cluster/prod": "owned"}})
+		w.killedAfter("RemoveRoleFromInstanceProfile", dnsWithoutPods)
+		w.converges(dnsWithoutPods)
+		w.equal("profiles and stacks", []int{len(w.InstanceProfiles()), len(w.Stacks())}, []int{0, 0})
+	})
+}
+
+func TestOtherClustersAreReadOnlyToRetireARole(t *testing.T) {
+	inWorld(t, func(w *world) {
+		role := w.dnsOnOurRole()
+		w.equal("listings", len(w.converges("addons: [{name: external-dns, version: latest, useDefaultPodIdentityAssociations: true}]").sent("ListClusters")), 0)
+		w.SetDenied("eks:ListClusters")
+		w.says(w.converges(dnsWithoutPods), "only this cluster was checked")
+		w.equal("the role is kept", w.exists(role), false)
+	})
+}
+
+func TestNothingIsRetiredWithoutProofOfHealth(t *testing.T) {
+	for name, c := range map[string]struct {
+		outcome  sandbox.Outcome
+		applying addon.ApplyOptions
+		want     addon.Status
+	}{
+		"conflict":         {sandbox.Conflict, addon.ApplyOptions{}, addon.Failed},
+		"degraded":         {sandbox.Degraded, addon.ApplyOptions{}, addon.Failed},
+		"stuck":            {sandbox.Stuck, addon.ApplyOptions{}, addon.TimedOut},
+		"no wait":          {sandbox.OK, addon.ApplyOptions{NoWait: true}, addon.Accepted},
+		"degraded allowed": {sandbox.Degraded, addon.ApplyOptions{AllowDegraded: true}, addon.Changed},
+	} {
+		inWorld(t, func(w *world) {
+			role := w.dnsOnOurRole(c.outcome)
+			w.applying = c.applying
+			r := w.ends(c.want, dnsWithoutPods)
+			w.equal(name+": the role is kept, and the update named", []bool{w.exists(role), r.result.Outcomes[0].UpdateID != ""}, []bool{true, true})
+		})
+	}
+}
+
+func TestAFailedUpdateThatRecoversIsASuccess(t *testing.T) {
+	inWorld(t, func(w *world) {
+		role := w.dnsOnOurRole(sandbox.Recovers)
+		w.converges(dnsWithoutPods)
+		w.equal("the role is kept", w.exists(role), false)
+	})
+}

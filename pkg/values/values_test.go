@@ -1,0 +1,93 @@
+package values
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func mustParse(t *testing.T, text string) Tree {
+	t.Helper()
+	tree, err := Parse(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return tree
+}
+
+func TestSame(t *testing.T) {
+	for _, c := range []struct {
+		a, b string
+		want bool
+	}{
+		{"", "{}", true},
+		{"# nothing\n", "{}", true},
+		{`{"a":1,"b":{"c":"\/"}}`, "b: {c: /}\na: 1.0", true},
+		{"{\n\t\"a\": \"2012-10-17\"\n}", "a: 2012-10-17", true},
+		{`{"id":"012345678901"}`, "id: 012345678901", true},
+		{"base: &b {x: 1}\nc: {<<: *b}", `{"base":{"x":1},"c":{"x":1}}`, true},
+		{`{"a":"1"}`, "a: 1", false},
+		{`{"a":9007199254740993}`, `{"a":9007199254740992}`, false},
+		{`{"a":[1,2]}`, `{"a":[2,1]}`, false},
+		{`{"a":null}`, `{}`, false},
+	} {
+		if got := Same(c.a, c.b); got != c.want {
+			t.Errorf("Same(%q, %q) = %v", c.a, c.b, got)
+		}
+	}
+}
+
+func TestParseRefusesWhatIsNotOneMapping(t *testing.T) {
+	for _, text := range []string{"[1]", "text", "a: 1\n---\nb: 2", "a: 1\na: 2", `{"a": 1`} {
+		if _, err := Parse(text); err == nil {
+			t.Errorf("%q was accepted", text)
+		}
+	}
+}
+
+func TestDiffGoesByKeyAndHidesSecrets(t *testing.T) {
+	got := Diff(
+		mustParse(t, `{env: {A: "1", B: "2"}, credentials: {user: u}, gone: [1]}`),
+		mustParse(t, `{env: {A: "1", B: "3"}, credentials: {user: v}, extra: [{name: DB_PASSWORD, value: p}], url: "https://u:p@host", useToken: true}`))
+	want := []Difference{
+		{"credentials", Hidden, Hidden}, {"env.B", `"2"`, `"3"`}, {"extra", "", `[{"name":"DB_PASSWORD","value":"(hidden)"}]`},
+		{"gone", "[1]", ""}, {"url", "", `"(hidden)"`}, {"useToken", "", "true"},
+	}
+	if difference := cmp.Diff(want, got); difference != "" {
+		t.Error(difference)
+	}
+}
+
+func TestRedactAndScrub(t *testing.T) {
+	const document = "config: |\n  output:\n    api_key: abcd1234\nauth: {Password: hunter2}"
+	if got := Redact(document); got != `{"auth":{"Password":"(hidden)"},"config":"(hidden)"}` {
+		t.Error(got)
+	}
+	if got := Redact("a: 1 # as typed"); got != "a: 1 # as typed" {
+		t.Error(got)
+	}
+	if got := Scrub("$.auth.Password: 'hunter2' is too short", document); got != "$.auth.Password: '(hidden)' is too short" {
+		t.Error(got)
+	}
+}
+
+func TestSchemaCheck(t *testing.T) {
+	const body = `","additionalProperties":false,"properties":{"replicas":{"type":"integer"},"token":{"enum":["a"]},"mode":{"pattern":"^x"}}}`
+	for _, draft := range []string{
+		"http://json-schema.org/draft-04/schema#", "http://json-schema.org/draft-06/schema#", "http://json-schema.org/draft-07/schema",
+		"https://json-schema.org/draft-07/schema#", "https://json-schema.org/draft/2019-09/schema",
+	} {
+		faults, err := NewSchema(`{"$schema":"` + draft + body).Check(mustParse(t, "{replica: 1, replicas: two, token: hunter2, mode: y}"))
+		want := "mode: must match ^x|replica: no such key (did you mean replicas?)|replicas: got string, want integer|token: breaks the rule enum"
+		if got := strings.Join(faults, "|"); got != want || err != nil {
+			t.Errorf("%s: %s, %v", draft, got, err)
+		}
+	}
+}
+
+func TestASchemaCannotReadFiles(t *testing.T) {
+	if _, err := NewSchema(`{"$ref":"file:///schema.json"}`).Check(Tree{}); err == nil || !strings.Contains(err.Error(), "no URLLoader") {
+		t.Errorf("got %v", err)
+	}
+}
