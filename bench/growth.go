@@ -93,11 +93,14 @@ func manyStacks(s *scene, size int) (mention string) {
 }
 
 // largeFile fills a config, whose versions are still to be pinned, with associations.
+// Their tags make them long enough to stay under a cluster's limit of 5,000.
 func largeFile(s *scene, kilobytes int) (mention string) {
+	const tags = "    tags:\n      team: platform-engineering\n      environment: production\n      cost-centre: shared-infrastructure\n"
 	c := s.addUsualCluster("prod", func(string) string { return "latest" })
 	var entries strings.Builder
 	for n := 0; entries.Len() < kilobytes*1000; n++ {
 		fmt.Fprintf(&entries, standaloneEntry, appName(n), "roleARN: arn:aws:iam::"+sandbox.AccountID+":role/"+appName(n))
+		entries.WriteString(tags)
 	}
 	s.configs[c.Name()] += standaloneSection + entries.String()
 	return newest(cni)
