@@ -75,7 +75,10 @@ func exerciseKubernetes(t *testing.T, config aws.Config, client aws.HTTPClient, 
 			sts.WithPresignClientFromClientOptions(sts.WithAPIOptions(smithyhttp.SetHeaderValue("x-k8s-aws-id", step.cluster)))))
 		request := must(http.NewRequestWithContext(t.Context(), step.method, endpoint+"/api/v1/namespaces"+step.path, strings.NewReader(step.body)))
 		request.Header.Set("Authorization", "Bearer k8s-aws-v1."+base64.RawURLEncoding.EncodeToString([]byte(presigned.URL)))
-		response := must(client.Do(request))
+		response, err := client.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
 		if err := response.Body.Close(); err != nil || response.StatusCode != step.want {
 			t.Errorf("%+v: got status %d and error %v", step, response.StatusCode, err)
 		}
