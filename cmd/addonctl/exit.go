@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"slices"
@@ -24,7 +25,7 @@ const (
 // exitCode maps how each cluster ended to the one code that speaks for the run.
 func exitCode(ctx context.Context, statuses []addon.Status, wrote bool) int {
 	has := func(status addon.Status) bool { return slices.Contains(statuses, status) }
-	received, signalled := context.Cause(ctx).(interruption)
+	received, signalled := errors.AsType[interruption](context.Cause(ctx))
 	switch {
 	case signalled && has(addon.Interrupted):
 		return exitSignal + int(received)

@@ -45,7 +45,7 @@ func (a *app) getAssociations(command *cobra.Command) *cobra.Command {
 
 // asGet makes a command put one question to its clusters and list the answers.
 func asGet[T any](a *app, command *cobra.Command, list func([]*fleet.Answer[T]) report.Listing, ask func(context.Context, fleet.Member) (T, error)) *cobra.Command {
-	var t target
+	t := target{namesOnly: true}
 	t.addFleet(command)
 	t.addCluster(command)
 	addOutput(command, outputTable, outputJSON, outputYAML, outputMarkdown)

@@ -7,11 +7,13 @@ import (
 
 	"github.com/addonctl/addonctl/internal/fleet"
 	"github.com/addonctl/addonctl/internal/report"
+	"github.com/addonctl/addonctl/pkg/addon"
 	"github.com/addonctl/addonctl/pkg/version"
 )
 
 func (a *app) pinCommand() *cobra.Command {
 	var t target
+	var options addon.Options
 	to := &choice{options: []string{version.Latest, version.Default}}
 	command := &cobra.Command{
 		Use:   "pin",
@@ -29,7 +31,9 @@ func (a *app) pinCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			resolved := fleet.Resolve(ctx, members, t.bound, to.value)
+			resolved := fleet.Ask(members, t.bound, func(m fleet.Member) (map[string]string, error) {
+				return m.Client.Resolve(ctx, m.Config, to.value, options)
+			})
 			if !tellFailures(ctx, a, resolved) {
 				return nil
 			}
@@ -50,6 +54,7 @@ func (a *app) pinCommand() *cobra.Command {
 	}
 	t.addFleet(command)
 	command.Flags().Var(to, "to", "move the pins forward: to latest or to default")
+	command.Flags().BoolVar(&options.AllowDowngrade, "allow-downgrade", false, "pin a partial version or range even if that is below what is installed")
 	complete(command, "to", to.options...)
 	return command
 }

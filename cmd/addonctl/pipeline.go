@@ -26,7 +26,7 @@ type pipeline struct {
 // newPipeline gives a command the flags that choose its clusters and output. It applies unless told otherwise.
 func (a *app) newPipeline(command *cobra.Command, mode addon.Mode, n noun) *pipeline {
 	p := &pipeline{app: a, command: command, noun: n}
-	p.Planning.Mode = mode
+	p.Planning.Mode, p.namesOnly = mode, mode == addon.Delete
 	p.addFleet(command)
 	addOutput(command, outputText, outputJSON, outputMarkdown)
 	if n != nil {
@@ -108,6 +108,9 @@ func (p *pipeline) memberFromFlags(ctx context.Context) ([]fleet.Member, error) 
 }
 
 func (p *pipeline) apply(ctx context.Context, members []fleet.Member) error {
+	if p.wait.off && p.Applying.RollbackOnFailure {
+		return apis.Refuse("--rollback-on-failure has to wait to see a failure", "leave out --wait=false")
+	}
 	p.Bound, p.progress.NameClusters = p.bound, len(members) > 1
 	p.Applying.NoWait, p.Applying.Timeout, p.Applying.Events = p.wait.off, cmp.Or(p.wait.timeout, p.Applying.Timeout), p.progress.Event
 	p.Planned = func(wave []*fleet.Report) {

@@ -94,20 +94,24 @@ func (a *app) setUp(command *cobra.Command) (err error) {
 		a.output = output.Value.String()
 	}
 	for _, printer := range []*report.Printer{&a.stdout, &a.stderr} {
-		if printer.Color, err = usesColor(a.color, isTerminal(printer.Out)); err != nil {
+		printer.Width = terminalWidth(printer.Out)
+		if printer.Color, err = usesColor(a.color, printer.Width > 0); err != nil {
 			return err
 		}
 	}
-	a.accepted, a.progress = true, report.NewProgress(a.stderr, isTerminal(a.stderr.Out), a.verbosity)
+	a.accepted, a.progress = true, report.NewProgress(a.stderr, a.verbosity)
 	if a.sandboxed {
 		a.stderr.Say("Sandbox: this AWS account is simulated, and forgotten when the command ends.")
 	}
 	return nil
 }
 
-func isTerminal(out io.Writer) bool {
-	file, ok := out.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+// terminalWidth is 0 for anything that is not a terminal.
+func terminalWidth(out io.Writer) (width int) {
+	if file, ok := out.(*os.File); ok && os.Getenv("TERM") != "dumb" {
+		width, _, _ = term.GetSize(int(file.Fd()))
+	}
+	return max(width, 0)
 }
 
 // verb is the command's name without its noun.

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -22,6 +23,8 @@ type target struct {
 	files   []string
 	cluster string
 	bound   int
+	// namesOnly is for a command that reads no role from its files.
+	namesOnly bool
 }
 
 func (t *target) addFiles(command *cobra.Command) {
@@ -45,10 +48,12 @@ func (t *target) addCluster(command *cobra.Command) {
 // sources loads the target's files. In the sandbox, no file means the sample one.
 func (a *app) sources(ctx context.Context, t *target) ([]fleet.Source, error) {
 	switch {
+	case len(t.files) > 0 && t.namesOnly:
+		return fleet.Load(ctx, t.files, a.stdin, apis.LoadNames)
 	case len(t.files) > 0:
-		return fleet.Load(ctx, t.files, a.stdin)
+		return fleet.Load(ctx, t.files, a.stdin, apis.Load)
 	case a.sandboxed:
-		return fleet.Load(ctx, []string{fleet.Stdin}, strings.NewReader(examples.Cluster))
+		return fleet.Load(ctx, []string{fleet.Stdin}, strings.NewReader(examples.Cluster), apis.Load)
 	}
 	return nil, apis.Refuse("no file is named", "add -f FILE")
 }
@@ -126,7 +131,7 @@ func tellFailures[T any](ctx context.Context, a *app, answers []*fleet.Answer[T]
 
 // inCluster names the cluster and region in the error of a command that has just one.
 func inCluster(m fleet.Member, err error) error {
-	if problems, refused := err.(apis.Problems); refused {
+	if problems, refused := errors.AsType[apis.Problems](err); refused {
 		for i := range problems {
 			problems[i].Message = m.Label() + ": " + problems[i].Message
 		}

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/addonctl/addonctl/internal/fleet"
+	"github.com/addonctl/addonctl/pkg/apis"
 )
 
 func (a *app) validateCommand() *cobra.Command {
@@ -20,7 +21,7 @@ func (a *app) validateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			earlier, err := fleet.Load(command.Context(), against, a.stdin)
+			earlier, err := fleet.Load(command.Context(), against, a.stdin, apis.LoadNames)
 			if err != nil {
 				return err
 			}

@@ -2,18 +2,12 @@ package fleet
 
 import (
 	"bytes"
-	"context"
 	"io"
 	"os"
 
 	"github.com/addonctl/addonctl/internal/atomicfile"
 	"github.com/addonctl/addonctl/pkg/apis"
 )
-
-// Resolve asks each cluster for the exact versions of its config. See addon.Client.Resolve.
-func Resolve(ctx context.Context, members []Member, bound int, to string) []*Answer[map[string]string] {
-	return Ask(members, bound, func(m Member) (map[string]string, error) { return m.Client.Resolve(ctx, m.Config, to) })
-}
 
 // Pin writes resolved versions into their files, or into none if any cannot
 // take them. What came from standard input goes to stdout.

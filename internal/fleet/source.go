@@ -2,6 +2,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,8 +27,11 @@ type Source struct {
 	Configs []*apis.ClusterConfig
 }
 
+// Parser is apis.Load or apis.LoadNames.
+type Parser func(name string, text []byte) ([]*apis.ClusterConfig, error)
+
 // Load reads files, folders and standard input. Its error is apis.Problems: those of every file at once.
-func Load(ctx context.Context, paths []string, stdin io.Reader) ([]Source, error) {
+func Load(ctx context.Context, paths []string, stdin io.Reader, parse Parser) ([]Source, error) {
 	type loaded struct {
 		Source
 		problems apis.Problems
@@ -41,11 +45,11 @@ func Load(ctx context.Context, paths []string, stdin io.Reader) ([]Source, error
 			continue
 		}
 		results, err := parallel.Map(ctx, files, func(_ context.Context, file string) (loaded, error) {
-			source, err := load(file, stdin)
+			source, err := load(ctx, file, stdin, parse)
 			problems, _ := errors.AsType[apis.Problems](err)
 			return loaded{source, problems}, nil
 		})
-		if err != nil {
+		if err := cmp.Or(ctx.Err(), err); err != nil {
 			return nil, err
 		}
 		found := len(sources) + len(problems)
@@ -103,20 +107,31 @@ func unreadable(path string, err error) apis.Problem {
 	return apis.Problem{Position: apis.Position{File: path}, Message: err.Error()}
 }
 
-func load(path string, stdin io.Reader) (source Source, err error) {
-	source.Path = path
-	if path != Stdin {
-		file, err := os.Open(path)
-		if err != nil {
-			return source, apis.Problems{unreadable(path, err)}
-		}
-		defer func() { _ = file.Close() }()
-		stdin = file
+func load(ctx context.Context, path string, stdin io.Reader, parse Parser) (source Source, err error) {
+	file, err := open(ctx, path, stdin)
+	if err != nil {
+		return source, apis.Problems{unreadable(path, err)}
 	}
-	if source.Text, err = apis.Read(displayName(path), stdin); err == nil {
-		source.Configs, err = apis.Load(displayName(path), source.Text)
+	defer func() { _ = file.Close() }()
+	source.Path = path
+	if source.Text, err = apis.Read(displayName(path), file); err == nil {
+		source.Configs, err = parse(displayName(path), source.Text)
 	}
 	return source, err
+}
+
+func open(ctx context.Context, path string, stdin io.Reader) (io.ReadCloser, error) {
+	if path != Stdin {
+		return os.Open(path)
+	}
+	// A read of stdin cannot be interrupted, but one of a pipe can.
+	reader, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })
+	go func() {
+		_, err := io.Copy(writer, stdin)
+		writer.CloseWithError(err)
+	}()
+	return reader, nil
 }
 
 // Configs lists the configs of all sources, in order.
@@ -147,28 +162,4 @@ func repeats(configs []*apis.ClusterConfig) (problems apis.Problems) {
 func repeated(config, other *apis.ClusterConfig) apis.Problem {
 	return config.Problem("metadata.name", fmt.Sprintf("cluster %s is also described at %s", config.Metadata.Name, other.Position()),
 		"merge the two documents, or run them one after the other")
-}
-
-// Validate checks configs without AWS and, given their earlier selves, for changes to immutable fields.
-func Validate(configs, earlier []*apis.ClusterConfig) error {
-	before := map[[4]string]*apis.ClusterConfig{}
-	for _, config := range earlier {
-		before[identity(config)] = config
-	}
-	var problems apis.Problems
-	for _, config := range configs {
-		problems = append(problems, config.RequireWork(config.Annotation(apis.AnnotationOwner) != "")...)
-		old := before[identity(config)]
-		if old == nil { // it may have changed only how it is reached
-			namesakes := slices.DeleteFunc(slices.Clone(earlier), func(c *apis.ClusterConfig) bool {
-				return c.Metadata.Name != config.Metadata.Name || c.Metadata.Region != "" && config.Metadata.Region != "" && c.Metadata.Region != config.Metadata.Region
-			})
-			if len(namesakes) != 1 {
-				continue
-			}
-			old = namesakes[0]
-		}
-		problems = append(problems, config.ImmutableChanges(old)...)
-	}
-	return problems.Err()
 }

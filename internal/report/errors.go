@@ -31,10 +31,8 @@ func (p Printer) Error(label string, err error) {
 	}
 	p.line(red, "✗ %s", headline)
 	for _, problem := range problemsOf(err) {
-		p.line(plain, "  %s", problem.Headline())
-		if problem.Remedy != "" {
-			p.line(faint, "    → %s", problem.Remedy)
-		}
+		p.prose(plain, "  ", problem.Headline())
+		p.remedy(problem.Remedy)
 		p.block("      ", problem.YAML)
 	}
 }

@@ -35,7 +35,8 @@ func Markdown(out io.Writer, command string, reports []*fleet.Report, err error)
 			fmt.Fprintf(&page, "Plan: %s.\n\n", tally(r.Plan))
 		}
 		if hasDiff {
-			fenced(&page, "diff", func(p Printer) { p.changes(r.Plan, "") })
+			// A diff block colours a line by its first character.
+			fenced(&page, "diff", func(p Printer) { p.changes(r.Plan, func(symbol string) string { return symbol + "   " }) })
 		}
 		if eventful {
 			fmt.Fprintf(&page, "Result: %s.\n\n", outcomeTally(r.Result))

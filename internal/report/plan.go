@@ -31,7 +31,7 @@ func (p Printer) Plan(r *fleet.Report) {
 	}
 	p.line(bold, "Plan for %s (%s, account %s, Kubernetes %s)", of.Name, of.Region, of.Account, of.Kubernetes)
 	p.blank()
-	p.changes(r.Plan, "  ")
+	p.changes(r.Plan, func(symbol string) string { return "  " + symbol + " " })
 	p.blank()
 	p.line(bold, "%s", tally(r.Plan))
 }
@@ -40,10 +40,10 @@ func isWorthShowing(plan *addon.Plan) bool {
 	return plan.Pending() || len(plan.Warnings) > 0 || slices.ContainsFunc(plan.Changes, func(c *addon.Change) bool { return len(c.Warnings) > 0 })
 }
 
-// changes puts each line's symbol first, which is where a Markdown diff block looks for it.
-func (p Printer) changes(plan *addon.Plan, indent string) {
+// changes prints the diff. lead begins an indented line, given its symbol.
+func (p Printer) changes(plan *addon.Plan, lead func(symbol string) string) {
 	for _, warning := range plan.Warnings {
-		p.line(yellow, "! %s", warning)
+		p.prose(yellow, "! ", warning)
 	}
 	for _, change := range plan.Changes {
 		if change.Action == addon.None && len(change.Warnings) == 0 {
@@ -55,20 +55,12 @@ func (p Printer) changes(plan *addon.Plan, indent string) {
 		}
 		p.line(bold, "%s", heading)
 		for _, line := range change.Diff {
-			p.line(opMarks[line.Op].color, "%s%s %s", indent, opMarks[line.Op].symbol+padding(indent), describe(line))
+			p.prose(opMarks[line.Op].color, lead(opMarks[line.Op].symbol), describe(line))
 		}
 		for _, warning := range change.Warnings {
-			p.line(yellow, "%s%s %s", indent, "!"+padding(indent), warning)
+			p.prose(yellow, lead("!"), warning)
 		}
 	}
-}
-
-// padding indents a line after its symbol when it cannot be indented before.
-func padding(indent string) string {
-	if indent == "" {
-		return "  "
-	}
-	return ""
 }
 
 // mostNamed is how many of a long list are named.
@@ -82,7 +74,11 @@ func some(names []string) string {
 }
 
 func describe(line diff.Line) string {
-	text := strings.TrimSpace(line.What+" "+line.Key) + ": " + line.From
+	text := line.What
+	if line.Key != "" && !strings.HasSuffix(line.What, "tag") && line.What != "value" {
+		text += " for"
+	}
+	text = strings.TrimSpace(text+" "+line.Key) + ": " + line.From
 	if line.From != "" && line.To != "" {
 		text += " → "
 	}

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"sync"
@@ -37,9 +36,9 @@ type activity struct {
 }
 
 // NewProgress returns progress for stderr, which may be a terminal.
-func NewProgress(stderr Printer, isTerminal bool, verbosity int) *Progress {
+func NewProgress(stderr Printer, verbosity int) *Progress {
 	setUpLog(verbosity)
-	return &Progress{printer: stderr, isLive: isTerminal && verbosity >= Normal, active: map[string]*activity{}}
+	return &Progress{printer: stderr, isLive: stderr.Width > 0 && verbosity >= Normal, active: map[string]*activity{}}
 }
 
 // Event shows one event.
@@ -66,7 +65,11 @@ func (p *Progress) Event(event addon.Event) {
 	case addon.Done:
 		p.activity(label).erase()
 		delete(p.active, label)
-		p.log(markOf(event.Outcome.Status).color, "%s: %s", label, ending(event.Outcome))
+		text := ending(event.Outcome)
+		if p.isLive { // the summary is a glance away
+			text = string(event.Outcome.Status)
+		}
+		p.log(markOf(event.Outcome.Status).color, "%s: %s", label, text)
 	}
 }
 
@@ -95,7 +98,7 @@ func (p *Progress) Pause() {
 }
 
 func (p *Progress) log(c color, format string, args ...any) {
-	var out io.Writer = p.printer.Out
+	out := p.printer.Out
 	if p.screen != nil {
 		out = p.screen
 	}

@@ -10,10 +10,7 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 )
 
-const (
-	frameTime  = 120 * time.Millisecond
-	labelWidth = 22
-)
+const frameTime = 120 * time.Millisecond
 
 var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 
@@ -45,7 +42,7 @@ func (s *screen) draw(a *activity, width int) string {
 	if a.health != "" {
 		text, style = a.health+"; "+a.step, yellow
 	}
-	line := fmt.Sprintf("%c %-*s %6s  %s", spinner[int(elapsed/frameTime)%len(spinner)], labelWidth, a.label, seconds(elapsed), text)
+	line := fmt.Sprintf("%c %6s %s: %s", spinner[int(elapsed/frameTime)%len(spinner)], seconds(elapsed), a.label, text)
 	return s.printer.paint(style, runewidth.Truncate(clean(line), width-1, "…"))
 }
 

@@ -50,15 +50,13 @@ func (p Printer) outcomes(r *fleet.Report, shown func(addon.Outcome) bool) {
 		if !shown(o) {
 			continue
 		}
-		p.line(markOf(o.Status).color, "  %s %s: %s", markOf(o.Status).symbol, o.Name, ending(&o))
+		p.prose(markOf(o.Status).color, "  "+markOf(o.Status).symbol+" ", o.Name+": "+ending(&o))
 		for _, warning := range o.Warnings {
-			p.line(yellow, "    ! %s", warning)
+			p.prose(yellow, "    ! ", warning)
 		}
-		if o.Remedy != "" {
-			p.line(faint, "    → %s", o.Remedy)
-		}
+		p.remedy(o.Remedy)
 		if o.Earlier != "" {
-			p.line(plain, "    As it was before, for addons in the file:")
+			p.line(plain, "    To put it back, list it as:")
 			p.block("      ", o.Earlier)
 		}
 	}

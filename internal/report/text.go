@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 	"time"
 	"unicode"
+	"unicode/utf8"
 )
 
 // clean makes text safe for one line of a terminal or log: a line break becomes
@@ -48,6 +49,8 @@ const (
 type Printer struct {
 	Out   io.Writer
 	Color bool
+	// Width is the terminal's, or 0 in a log, where lines stay whole.
+	Width int
 }
 
 func (p Printer) paint(c color, text string) string {
@@ -60,6 +63,29 @@ func (p Printer) paint(c color, text string) string {
 // line drops write errors: with the output gone, there is no one left to tell.
 func (p Printer) line(c color, format string, args ...any) {
 	_, _ = fmt.Fprintln(p.Out, p.paint(c, clean(fmt.Sprintf(format, args...))))
+}
+
+// prose prints text after a lead, and on a terminal wraps it at spaces and under itself.
+func (p Printer) prose(c color, lead, text string) {
+	line, indent := lead, utf8.RuneCountInString(lead)
+	for i, word := range strings.Split(clean(text), " ") {
+		if i > 0 && p.Width > 0 && utf8.RuneCountInString(line+word) >= p.Width {
+			p.line(c, "%s", strings.TrimSuffix(line, " "))
+			line = strings.Repeat(" ", indent)
+		}
+		line += word + " "
+	}
+	p.line(c, "%s", strings.TrimSuffix(line, " "))
+}
+
+// remedy leaves a line with a command whole, so that it can be copied.
+func (p Printer) remedy(text string) {
+	if strings.Contains(text, "--region") || strings.Contains(text, "--cluster") {
+		p.Width = 0
+	}
+	if text != "" {
+		p.prose(faint, "    → ", text)
+	}
 }
 
 // Say prints one line.

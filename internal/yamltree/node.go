@@ -89,7 +89,7 @@ func ToJSON(node *yaml.Node, scalar func(*yaml.Node) any) (any, *Error) {
 		return list, nil
 	}
 	if !strings.HasPrefix(node.ShortTag(), "!!") {
-		return nil, errorAt(node, "the tag %s has no meaning here", node.Tag)
+		return nil, errorAt(node, "a value that begins with ! needs quotes, and a function its long form, such as Fn::Sub")
 	}
 	if node.ShortTag() == "!!null" {
 		return nil, nil

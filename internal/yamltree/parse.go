@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -65,6 +66,9 @@ func Parse(text []byte) ([]*yaml.Node, *Error) {
 
 func syntaxError(err *yaml.LoadError) *Error {
 	message := "not valid YAML: " + err.Message
+	if strings.Contains(message, "unknown anchor") { // its name may be an unquoted password
+		message = "not valid YAML: this alias has no anchor; a value that begins with * needs quotes"
+	}
 	if err.ContextMsg != "" && err.ContextMark.Line != err.Mark.Line {
 		message += fmt.Sprintf(" (%s from line %d)", err.ContextMsg, err.ContextMark.Line)
 	}

@@ -124,6 +124,15 @@ func (r run) refused() bool {
 	return refused
 }
 
+// suggested is the YAML that a refusal printed.
+func (r run) suggested() (text string) {
+	problems, _ := errors.AsType[apis.Problems](r.err)
+	for _, problem := range problems {
+		text += problem.YAML
+	}
+	return text
+}
+
 func writesIn(calls []sandbox.Call) (actions []string) {
 	for _, call := range calls {
 		if call.Write {

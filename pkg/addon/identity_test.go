@@ -61,12 +61,24 @@ func TestTheYAMLThatARefusalPrintsIsAccepted(t *testing.T) {
 		inWorld(t, func(w *world) {
 			own := w.AddRole(sandbox.Role{Name: "own", Managed: []string{readOnly}})
 			w.prod.AddAddon(sandbox.Addon{Name: dns, Associations: map[string]string{dnsAccount: own}})
-			w.converges("addons:\n" + w.refuses(body).err.(apis.Problems)[0].YAML)
+			w.converges("addons:\n" + w.refuses(body).suggested())
 			if kept := w.policies(w.addon(dns).Associations[dnsAccount]); kept[len(kept)-1] != readOnly {
 				w.Errorf("the role lost a policy: %v", kept)
 			}
 		})
 	}
+}
+
+func TestTheYAMLThatCarriesPoliciesOverNamesEveryAccount(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.prod.AddAddon(sandbox.Addon{Name: "adot", Associations: map[string]string{
+			metrics: w.AddRole(sandbox.Role{Name: "own", Managed: []string{readOnly}}), traces: w.podRole("adot", traces, route53),
+		}})
+		w.converges("addons:\n" + w.refuses("addons: [{name: adot, useDefaultPodIdentityAssociations: true}]", "ReadOnlyAccess").suggested())
+		roles := w.addon("adot").Associations
+		w.equal("associations", len(roles), 3)
+		w.equal("policies", w.policies(roles[traces]), []string{policy + "AWSXrayWriteOnlyAccess", route53})
+	})
 }
 
 func TestANewRoleIsInEksctlsFormat(t *testing.T) {

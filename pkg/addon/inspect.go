@@ -61,9 +61,9 @@ func (c *Client) Associations(ctx context.Context, of *apis.ClusterConfig, filte
 
 // Resolve returns the exact version that update would give each of a config's
 // add-ons or, if to is "latest" or "default", the one that moves it forward to that.
-func (c *Client) Resolve(ctx context.Context, config *apis.ClusterConfig, to string) (map[string]string, error) {
+func (c *Client) Resolve(ctx context.Context, config *apis.ClusterConfig, to string, options Options) (map[string]string, error) {
 	o := c.newObserver(config, Options{})
-	entries, _ := entriesOf(config, Options{AllowDowngrade: true})
+	entries, _ := entriesOf(config, options)
 	if err := parallel.Each(ctx, entries, o.readListing); err != nil {
 		return nil, err
 	}
@@ -73,6 +73,8 @@ func (c *Client) Resolve(ctx context.Context, config *apis.ClusterConfig, to str
 			continue
 		}
 		pinned, _ := version.ParseSpec(e.Version)
+		// Pinning a match that goes down would turn a refused downgrade into an accepted revert.
+		e.options.AllowDowngrade = options.AllowDowngrade || pinned.Exact() != ""
 		if to != "" {
 			e.Version = to
 		}

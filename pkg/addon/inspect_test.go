@@ -77,9 +77,12 @@ func TestResolveNeverMovesAPinBack(t *testing.T) {
 			{"0.20", "default", "v0.21.0-eksbuild.9"},
 			{"v0.21.0-eksbuild.14", "default", "v0.21.0-eksbuild.14"},
 		} {
-			versions, err := w.client().Resolve(w.Context(), w.config("addons: [{name: external-dns, version: "+c.spec+"}]"), c.to)
+			versions, err := w.client().Resolve(w.Context(), w.config("addons: [{name: external-dns, version: "+c.spec+"}]"), c.to, addon.Options{})
 			w.equal(c.spec+" to "+c.to, []any{versions[dns], err}, []any{c.want, nil})
 		}
+		w.prod.AddAddon(sandbox.Addon{Name: cni, Version: "v1.23.0-eksbuild.1"})
+		_, err := w.client().Resolve(w.Context(), w.config("addons: [{name: vpc-cni, version: 1.22}]"), "", addon.Options{})
+		w.says(run{err: err}, "--allow-downgrade")
 	})
 }
 

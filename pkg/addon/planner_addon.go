@@ -64,8 +64,9 @@ func (p *planner) addon(d *draft, e *entry) {
 
 func (p *planner) bind(d *draft, e *entry, target version.Version) bindings {
 	wanted := bindings{pods: map[string]role.Binding{}}
-	for _, request := range e.identity(target, &d.Notes) {
-		binding := p.stacks.Plan(request, &d.Draft)
+	requests := e.identity(target, &d.Notes)
+	for i, binding := range p.stacks.Plan(&d.Draft, requests...) {
+		request := requests[i]
 		d.change.RolesAfter = append(d.change.RolesAfter, binding.ARN)
 		if request.IRSA() {
 			wanted.irsa = binding

@@ -79,7 +79,7 @@ func (p *planner) planRetirements(d *draft, e evidence, peers *claims) {
 	}
 	for _, stack := range d.Clear {
 		if why := reason(stack, false); why != "" && len(d.Problems) == 0 {
-			d.Refuse(d.field, "stack "+stack.Name+" has to be deleted and made again, but its role cannot go: "+why, "undo that and run again")
+			d.RefuseToClear(d.field, stack, why, p.cluster.Region)
 		}
 	}
 	for _, stack := range d.stale {

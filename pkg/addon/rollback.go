@@ -3,10 +3,12 @@ package addon
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/addonctl/addonctl/internal/awsx"
 	"github.com/addonctl/addonctl/pkg/apis"
+	"github.com/addonctl/addonctl/pkg/cfn"
 	"github.com/addonctl/addonctl/pkg/role"
 	"github.com/addonctl/addonctl/pkg/values"
 )
@@ -54,6 +56,13 @@ func earlierYAML(entry apis.Addon) string {
 	return apis.YAML([]apis.Addon{entry}) + comment
 }
 
+// isVerdict tells a change that AWS turned down from one that could only not be watched, and may have gone well.
+func isVerdict(err error) bool {
+	_, unhealthy := errors.AsType[*failure](err)
+	_, stackFailed := errors.AsType[*cfn.Failure](err)
+	return unhealthy || stackFailed || awsx.Is(err, "InvalidParameterException", "InvalidRequestException")
+}
+
 // rollBack plans and applies the earlier entry like any other, as EKS has no rollback of its own.
 func (t *task) rollBack(ctx context.Context) {
 	steps := t.planned.Addon
@@ -70,7 +79,11 @@ func (t *task) rollBack(ctx context.Context) {
 	t.planning = Options{Mode: UpdateOnly, AllowDowngrade: true, SkipSchemaCheck: true}
 
 	t.tell(Step, "rolling back, since "+t.outcome.Error)
-	if err := t.convergeAnew(ctx, true); err != nil {
+	err := t.replan(ctx)
+	if err == nil {
+		err = t.convergeAnew(ctx)
+	}
+	if err != nil {
 		t.outcome.Error += "; and the rollback did not finish: " + t.scrub(awsx.Explain(err))
 		return
 	}

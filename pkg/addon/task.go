@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/addonctl/addonctl/internal/awsx"
@@ -79,22 +80,24 @@ func (t *task) converge(ctx context.Context) error {
 }
 
 // errMoved means that AWS is no longer as the change was planned from.
-var errMoved = errors.New("it was changed by someone else")
+var errMoved = errors.New("it has changed since it was read")
 
 func isConflict(err error) bool {
 	return errors.Is(err, errMoved) || errors.Is(err, cfn.ErrConflict) || errors.Is(err, podidentity.ErrChanged) || cluster.IsBusy(err)
 }
 
 // convergeAnew plans again and starts over whenever someone else got in first.
-func (t *task) convergeAnew(ctx context.Context, stale bool) error {
+func (t *task) convergeAnew(ctx context.Context) error {
+	var last error
 	err := poll.Retry(ctx, poll.Rollout, t.options.Timeout, isConflict, func() error {
-		if stale {
+		if last != nil {
+			t.tell(Step, "planning again: "+awsx.Explain(last))
 			if err := t.replan(ctx); err != nil {
 				return err
 			}
 		}
-		stale = true
-		return t.converge(ctx)
+		last = t.converge(ctx)
+		return last
 	})
 	if isConflict(err) {
 		return &poll.TimeoutError{What: "other work to end (" + awsx.Explain(err) + ")", After: t.options.Timeout}
@@ -103,7 +106,6 @@ func (t *task) convergeAnew(ctx context.Context, stale bool) error {
 }
 
 func (t *task) replan(ctx context.Context) error {
-	t.tell(Step, "planning again, as AWS has moved on")
 	options := t.planning
 	options.only, options.peers = t.change.Name, t.claims
 	fresh := *t.client
@@ -132,7 +134,7 @@ func (t *task) perform(ctx context.Context) {
 	start := time.Now()
 	err := ctx.Err()
 	if err == nil {
-		err = t.convergeAnew(ctx, false)
+		err = t.convergeAnew(ctx)
 	}
 	t.settle(false)
 	switch {
@@ -154,6 +156,9 @@ func (t *task) perform(ctx context.Context) {
 func (t *task) fail(ctx context.Context, err error) {
 	o := t.outcome
 	o.Status, o.Error, o.Remedy = statusOf(ctx, err), t.scrub(awsx.Explain(err)), remedyFor(err)
+	if o.Status == Failed && !strings.Contains(o.Error, o.UpdateID) {
+		o.Error += " (after update " + o.UpdateID + ")"
+	}
 	if o.Status == Interrupted {
 		o.Error, o.Remedy = "not begun", ""
 		if t.step != "" {
@@ -162,7 +167,7 @@ func (t *task) fail(ctx context.Context, err error) {
 	}
 	if steps := t.planned.Addon; steps != nil && steps.Earlier != nil && t.wrote && !t.succeeded && o.Status != Skipped {
 		o.Earlier = earlierYAML(*steps.Earlier)
-		if t.options.RollbackOnFailure && o.Status == Failed {
+		if t.options.RollbackOnFailure && isVerdict(err) {
 			t.rollBack(ctx)
 		}
 	}

@@ -24,7 +24,10 @@ const (
 	healthInterval = 20 * time.Second
 )
 
-func (s *Steps) busy() bool { return s != nil && s.Before != nil && s.Before.Busy() }
+// busy is false of a rollout that is to be deleted, since one that is stuck has no other way out.
+func (s *Steps) busy() bool {
+	return s != nil && s.Before != nil && s.Before.Busy() && (!s.Delete || s.Before.Status == types.AddonStatusDeleting)
+}
 
 // awaitRest waits out work that was under way when the change was planned, and then asks for a new plan.
 func (t *task) awaitRest(ctx context.Context) error {
@@ -145,11 +148,12 @@ func (w *watch) judge(live *cluster.Addon) (healthy bool, err error) {
 	if live.Busy() || !w.isFresh && !agrees {
 		return false, nil
 	}
-	w.tellHealth(live)
 	switch degraded := live.Status == types.AddonStatusDegraded; {
 	case live.Active() && w.shows(live):
+		w.tellHealth(live)
 		return true, nil
 	case degraded && !w.options.AllowDegraded:
+		w.tellHealth(live)
 		return false, nil
 	case degraded && w.shows(live):
 		w.unconfirmed = true

@@ -48,7 +48,7 @@ func (e *entry) planValues(route route, notes *diff.Notes) []string {
 
 // faults lists how values break a version's schema.
 func (e *entry) faults(tree values.Tree, v version.Version, notes *diff.Notes) []string {
-	if e.options.SkipSchemaCheck || len(tree) == 0 {
+	if e.options.SkipSchemaCheck || len(tree) == 0 && !e.valuesDiffer() { // no values at all are never sent
 		return nil
 	}
 	schema := e.release(v).Schema

@@ -1,6 +1,7 @@
 package apis
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -29,16 +30,25 @@ func Read(name string, file io.Reader) ([]byte, error) {
 
 // Load parses and validates every ClusterConfig in a file, and skips the
 // documents of other tools. Its error is Problems: all of them at once.
-func Load(name string, text []byte) ([]*ClusterConfig, error) {
+func Load(name string, text []byte) ([]*ClusterConfig, error) { return loadAll(name, text, true) }
+
+// LoadNames is Load for a file that only says what to delete or show, whose associations need no role.
+func LoadNames(name string, text []byte) ([]*ClusterConfig, error) { return loadAll(name, text, false) }
+
+func loadAll(name string, text []byte, needsRoles bool) ([]*ClusterConfig, error) {
 	roots, fault := yamltree.Parse(text)
 	if fault != nil {
-		return nil, Problems{syntaxProblem(name, fault)}
+		problem := syntaxProblem(name, fault)
+		if before, _, found := bytes.Cut(text, []byte("\u00a0")); found && problem.Remedy == "" {
+			problem.Remedy = fmt.Sprintf("line %d holds a no-break space: %s", bytes.Count(before, []byte("\n"))+1, retypeSpaces)
+		}
+		return nil, Problems{problem}
 	}
 	var configs []*ClusterConfig
 	var problems Problems
 	for _, root := range roots {
 		if !belongsToAnotherTool(root) {
-			config, more := load(name, root)
+			config, more := load(name, root, needsRoles)
 			configs, problems = append(configs, config), append(problems, more...)
 		}
 	}
@@ -61,8 +71,8 @@ func syntaxProblem(file string, fault *yamltree.Error) Problem {
 	return problem
 }
 
-func load(file string, root *yaml.Node) (*ClusterConfig, Problems) {
-	config := &ClusterConfig{source: source{start: Position{file, root.Line, root.Column}, fields: map[string]place{}}}
+func load(file string, root *yaml.Node, needsRoles bool) (*ClusterConfig, Problems) {
+	config := &ClusterConfig{source: source{start: Position{file, root.Line, root.Column}, fields: map[string]place{}, needsRoles: needsRoles}}
 	d := decoder{config: config, unread: map[string]bool{}}
 	d.decode(root, "", reflect.ValueOf(config).Elem())
 	invalid, _ := errors.AsType[Problems](config.Validate())

@@ -2,6 +2,7 @@ package apis
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -61,7 +62,7 @@ func TestAFileAsPeopleSaveItReadsTheSame(t *testing.T) {
 		"spacing":         swap("1.20", "' 1.20 '", "name: prod", "name:   prod\u00a0", "\n", "  \n").Replace(sample),
 		"quoting":         swap("true", `"true"`, "addons:", `"addons":`).Replace(sample),
 		"empty fields":    sample + "  tags:\n  serviceAccountRoleARN: ''\n  podIdentityAssociations: null\n  wellKnownPolicies: {autoScaler: false}\n",
-		"other sections":  "x-addon: &a {k: v}\nvpc: {cidr: '${CIDR}'}\niam: {withOIDC: true}\n" + sample,
+		"other sections":  "x-addon: &a {k: v}\nx-addons: 1\naccessConfig: {}\nautoModeConfig: {}\nvpc: {cidr: '${CIDR}'}\niam: {withOIDC: true}\n" + sample,
 		"merge keys":      "base: &base {resolveConflicts: overwrite, version: 1}\n" + swap("resolveConflicts: overwrite", "<<: *base").Replace(sample),
 		"other documents": "---\n# nothing\n---\napiVersion: v1\nkind: ConfigMap\n---\n" + sample + "---\n",
 		"JSON":            values.JSON(want),
@@ -88,15 +89,18 @@ func TestFaultsAreNamedWithTheirPlace(t *testing.T) {
 		addon("useDefaultPodIdentityAssociations: maybe"):                                             "expected true or false",
 		addon("configurationValues: '{\"a\": '"):                                                      "addons[0].configurationValues: line",
 		addon("tags: {'aws:x': y}"):                                                                   "reserved",
-		addon("attachPolicy: {Statment: []}"):                                                         "did you mean Statement?",
+		addon("attachPolicy: {Statements: []}"):                                                       "did you mean Statement?",
 		addon("attachPolicy: {Statement: {Effect: Allow}}"):                                           "needs either Action or NotAction",
-		addon("attachPolicy: {Statement: !Ref x}"):                                                    "the tag !Ref",
+		addon("attachPolicy: {Statement: !Ref x}"):                                                    "its long form",
 		addon("attachPolicy: {Statement: {Sid: '{{resolve:ssm:x}}'}}"):                                "{{resolve:ssm:x}} was never filled in",
 		addon("serviceAccountRoleARN: " + role + ", useDefaultPodIdentityAssociations: true"):         "asks for IRSA, but useDefault",
 		addon("serviceAccountRoleARN: " + role + ", attachPolicyARNs: [" + policy + "]"):              "cannot go with attachPolicyARNs",
 		addon("podIdentityAssociations: [{serviceAccountName: b}]"):                                   "has no role",
 		addon("podIdentityAssociations: [{serviceAccountName: b, roleARN: " + role + ", policy: x}]"): "does not support this",
 		header + "addons: [{name: a}, {name: A}]":                                                     "addons[1].name: a is already listed at addons[0].name",
+		header + "addons:\n- name: a\n\u00a0\u00a0version: latest":                                    "no-break space",
+		header + "annotations: {addonctl.io/wave: 1}":                                                 "does not belong at the top level",
+		header + "ADDONS: [&a {name: a}]":                                                             "did you mean addons?",
 		header + "Addons: [{name: a}]":                                                                "did you mean addons?",
 		header + "podIdentityAssociations: []":                                                        "does not belong at the top level",
 		header + "iam: {podIdentityAssociation: []}":                                                  "did you mean podIdentityAssociations?",
@@ -116,11 +120,20 @@ func TestFaultsAreNamedWithTheirPlace(t *testing.T) {
 func TestAllFaultsComeAtOnceAndEachOnlyOnce(t *testing.T) {
 	_, err := Load("f.yaml", []byte(header+"addons:\n- Name: a\n- name: b\n  resolveConflicts: replace\n- [c]\n"))
 	var fields []string
-	for _, problem := range err.(Problems) {
+	problems, _ := errors.AsType[Problems](err)
+	for _, problem := range problems {
 		fields = append(fields, fmt.Sprint(problem.Line, " ", problem.Field))
 	}
 	if difference := cmp.Diff([]string{"6 addons[0].Name", "8 addons[1].resolveConflicts", "9 addons[2]"}, fields); difference != "" {
 		t.Error(difference)
+	}
+}
+
+func TestAFaultNeverQuotesAPassword(t *testing.T) {
+	for _, values := range []string{"{password: *hunter2}", "{password: !hunter2 }", "'password: *hunter2'", "'password: @hunter2'"} {
+		if _, err := Load("f.yaml", []byte(header+"addons: [{name: a, configurationValues: "+values+"}]")); err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("got %v", err)
+		}
 	}
 }
 
@@ -162,7 +175,7 @@ func TestTheSchemaAgreesWithTheLoader(t *testing.T) {
 	if _, err := jsonschema.UnmarshalJSON(bytes.NewReader(text)); err != nil {
 		t.Fatal(err)
 	}
-	for file, want := range map[string]int{sample + "  tags:\nvpc: {}": 0, sample + "  verison: 1": 1, sample + "  resolveConflicts: replace": 1} {
+	for file, want := range map[string]int{sample + "  tags:\nvpc: {}": 0, sample + "  versions: 1": 1, sample + "  resolveConflicts: replace": 1} {
 		tree, _ := values.Parse(file)
 		if faults, err := schema.Check(tree); len(faults) != want || err != nil {
 			t.Errorf("%v, %v for:\n%s", faults, err, file)
@@ -177,7 +190,7 @@ func FuzzLoad(f *testing.F) {
 	f.Add(header + "iam:\n  podIdentityAssociations:\n  - {namespace: a, serviceAccountName: b, policy: {a: 1}, permissionPolicy: '{Statement: {Effect: Deny, Action: a, Resource: b}}'}")
 	f.Fuzz(func(t *testing.T, text string) {
 		configs, err := Load("f.yaml", []byte(text))
-		if _, refused := err.(Problems); err != nil && !refused {
+		if _, refused := errors.AsType[Problems](err); err != nil && !refused {
 			t.Fatalf("%T: %v", err, err)
 		}
 		for _, config := range configs {

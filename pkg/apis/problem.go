@@ -33,7 +33,7 @@ type Problem struct {
 
 // Headline is the problem without its remedy.
 func (p Problem) Headline() string {
-	parts := []string{p.Position.String(), p.Field, p.Message}
+	parts := []string{p.String(), p.Field, p.Message}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
 }
 
@@ -64,8 +64,9 @@ func (ps Problems) Err() error {
 
 // source remembers where a config and each of its fields were written.
 type source struct {
-	start  Position
-	fields map[string]place
+	start      Position
+	fields     map[string]place
+	needsRoles bool
 }
 
 type place struct{ line, column int32 }

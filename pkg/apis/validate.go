@@ -49,10 +49,10 @@ func (v *validator) once(seen map[string]string, field, name string) {
 
 func (v *validator) header() {
 	c := v.config
-	if c.APIVersion != APIVersion {
+	if !strings.EqualFold(c.APIVersion, APIVersion) {
 		v.refuse("apiVersion", "must be "+APIVersion, "")
 	}
-	if c.Kind != Kind {
+	if !strings.EqualFold(c.Kind, Kind) {
 		v.refuse("kind", "must be "+Kind, "")
 	}
 	v.required("metadata.name", c.Metadata.Name, clusterName)
@@ -198,7 +198,7 @@ func (v *validator) association(field string, a *Association) {
 	switch {
 	case a.RoleARN != "" && a.Policies().Any():
 		v.refuse(field+".roleARN", "names a role as well as policies to make one from", oneSource)
-	case a.RoleARN == "" && !a.Policies().Declared() && v.config.FromFile():
+	case a.RoleARN == "" && !a.Policies().Declared() && v.config.source.needsRoles:
 		v.refuse(field, "has no role", oneSource)
 	case a.RoleARN != "" && (a.RoleName != "" || a.PermissionsBoundaryARN != ""):
 		v.refuse(field+".roleARN", "cannot go with roleName or permissionsBoundaryARN, as a role of your own is never modified", "remove them")

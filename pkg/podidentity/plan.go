@@ -92,7 +92,7 @@ func (e Entry) Plan(roles *role.Planner, extraTags map[string]string, draft *rol
 	live := e.live()
 	w := &Write{
 		Namespace: e.Namespace, ServiceAccount: e.ServiceAccountName, Before: e.Live,
-		Role: roles.Plan(e.Request(roles.Cluster), draft), Settings: e.settings(),
+		Role: roles.Plan(draft, e.Request(roles.Cluster))[0], Settings: e.settings(),
 		CreateServiceAccount: e.CreateServiceAccount && e.Live == nil,
 	}
 	if w.Policy != "" && !w.DisableSessionTags {

@@ -125,7 +125,7 @@ func (c Client) policyDocument(ctx context.Context, arn string) (apis.PolicyDocu
 	return decodeDocument(out.PolicyVersion.Document)
 }
 
-func (c Client) provider(ctx context.Context, arn string) (struct{}, error) {
+func (c Client) provider(ctx context.Context, arn string) (Fact[struct{}], error) {
 	_, err := c.IAM.GetOpenIDConnectProvider(ctx, &iam.GetOpenIDConnectProviderInput{OpenIDConnectProviderArn: &arn})
-	return struct{}{}, err
+	return factOf(struct{}{}, err)
 }

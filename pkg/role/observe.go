@@ -2,7 +2,6 @@ package role
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/addonctl/addonctl/internal/awsx"
@@ -120,7 +119,7 @@ func (o *Observer) Provider(ctx context.Context) (Fact[struct{}], error) {
 		return Fact[struct{}]{}, err
 	}
 	arn := providerARN(of)
-	return o.providers.Get(ctx, arn, func() (Fact[struct{}], error) { return factOf(o.client.provider(ctx, arn)) })
+	return o.providers.Get(ctx, arn, func() (Fact[struct{}], error) { return o.client.provider(ctx, arn) })
 }
 
 // Request reads what Planner.Plan will want to know. A role that stays as it is costs no IAM call.
@@ -186,61 +185,4 @@ func (o *Observer) ourRole(ctx context.Context, r Request, has Role) error {
 		add(func(ctx context.Context) error { return ask(ctx, &o.grants, Name(r.Replaces), o.client.liveGrants) })
 	}
 	return parallel.Do(ctx, reads...)
-}
-
-// State is what an Observer read.
-type State struct {
-	Cluster *cluster.Cluster
-
-	stacks    map[string]*Stack // by the name that was looked up
-	byRole    map[string]*Stack
-	byOwner   map[string][]*Stack
-	roles     map[string]Fact[Live]
-	grants    map[string]Fact[Grants]
-	policies  map[string]Fact[string]
-	documents map[string]Fact[apis.PolicyDocument]
-	providers map[string]Fact[struct{}]
-}
-
-// State returns what was read. No read may still be under way.
-func (o *Observer) State(of *cluster.Cluster) *State {
-	s := &State{
-		Cluster: of, stacks: o.stacks.Values(), byRole: map[string]*Stack{}, byOwner: map[string][]*Stack{},
-		roles: o.roles.Values(), grants: o.grants.Values(), policies: o.policies.Values(),
-		documents: o.documents.Values(), providers: o.providers.Values(),
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.stacks)) {
-		stack := s.stacks[name]
-		if stack == nil || stack.Subject == nil {
-			continue
-		}
-		owner := stack.Subject.Owner()
-		// An alias finds the same stack under a second name.
-		if !slices.ContainsFunc(s.byOwner[owner], func(known *Stack) bool { return known.ID == stack.ID }) {
-			s.byOwner[owner] = append(s.byOwner[owner], stack)
-		}
-		if stack.ARN != "" {
-			s.byRole[Key(stack.ARN)] = stack
-		}
-	}
-	return s
-}
-
-// StacksOf returns our stacks for an add-on or a standalone association, sorted by name.
-func (s *State) StacksOf(owner string) []*Stack { return s.byOwner[owner] }
-
-// Owners lists, sorted, all that one of our stacks was made for.
-func (s *State) Owners() []string { return slices.Sorted(maps.Keys(s.byOwner)) }
-
-// Holding returns the stack of ours that made a role, or nil.
-func (s *State) Holding(arn string) *Stack { return s.byRole[Key(arn)] }
-
-// Provider says whether the cluster has an OIDC provider. It counts as denied if no one asked.
-func (s *State) Provider() Fact[struct{}] {
-	if s.Cluster.Issuer == "" {
-		return Fact[struct{}]{}
-	}
-	fact, asked := s.providers[providerARN(s.Cluster)]
-	fact.Denied = fact.Denied || !asked
-	return fact
 }

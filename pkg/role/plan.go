@@ -12,46 +12,6 @@ import (
 	"github.com/addonctl/addonctl/pkg/diff"
 )
 
-// Binding is the role that a subject will have. ARN is "" until a new Stack has made it.
-type Binding struct {
-	ARN, Stack string
-}
-
-// Label names the role in a plan.
-func (b Binding) Label() string {
-	if b.ARN == "" && b.Stack != "" {
-		return "the new role"
-	}
-	return Label(b.ARN)
-}
-
-// Label names a role in a plan.
-func Label(arn string) string { return arn[strings.Index(arn, ":role/")+1:] }
-
-// Write creates a stack, or updates Before.
-type Write struct {
-	Name   string
-	Before *Stack
-	// Definition has no template if only Protection changes.
-	cfn.Definition
-	Protection *bool
-}
-
-// Steps is the work on the roles of one add-on or association, in order.
-type Steps struct {
-	// Busy stacks must come to rest, and then all is planned again.
-	Busy []*Stack
-	// Clear are stacks in the way of new ones of the same name.
-	Clear []*Stack
-	Grant []Write
-	// Revoke and Retire come only once the pods have moved on and are healthy.
-	Revoke []Write
-	Retire []*Stack
-}
-
-// Empty reports whether there is nothing to write.
-func (s Steps) Empty() bool { return len(s.Clear)+len(s.Grant)+len(s.Revoke)+len(s.Retire) == 0 }
-
 // Planner decides on one cluster's roles. It makes no call.
 type Planner struct {
 	*State
@@ -61,25 +21,18 @@ type Planner struct {
 	claimed map[string]bool
 }
 
-// Draft collects the decisions for one add-on or association.
-type Draft struct {
-	diff.Notes
-	Steps
-	// Bound are the stacks whose roles stay in use.
-	Bound []string
-}
-
-// Plan decides which role a subject gets, and adds the work for it to a draft.
-func (p *Planner) Plan(r Request, draft *Draft) Binding {
-	d := decision{Planner: p, Request: r, draft: draft}
-	binding := d.decide()
-	if stack := p.Holding(binding.ARN); stack != nil {
-		binding.Stack = stack.Name
+// Plan decides which role each subject of one add-on or association gets, and adds the work for it to a draft.
+func (p *Planner) Plan(draft *Draft, requests ...Request) []Binding {
+	bindings := make([]Binding, len(requests))
+	for i, r := range requests {
+		bindings[i] = decision{Planner: p, Request: r, draft: draft}.decide()
+		if stack := p.Holding(bindings[i].ARN); stack != nil {
+			bindings[i].Stack = stack.Name
+		}
+		draft.Bound = append(draft.Bound, bindings[i].Stack)
 	}
-	if binding.Stack != "" {
-		draft.Bound = append(draft.Bound, binding.Stack)
-	}
-	return binding
+	p.suggest(requests, bindings, draft)
+	return bindings
 }
 
 // decision is the planning of one request.
@@ -199,8 +152,7 @@ func (d decision) recreate(stack *Stack) Binding {
 	case inUse && !stack.OnlyDeletable():
 		d.draft.Refuse(d.Field+".roleName", fmt.Sprintf("is immutable while the role is in use: it cannot change from %s to %s", Name(stack.ARN), d.Name), apis.RemedyRenameRole)
 	case inUse:
-		d.draft.Refuse(d.Field, fmt.Sprintf("stack %s is %s, and its role is in use", stack.Name, stack.Status),
-			"move to a role of your own for one run, or run: "+d.command("delete-stack --deletion-mode FORCE_DELETE_STACK", stack))
+		d.draft.RefuseToClear(d.Field, stack, "it is in use", d.Cluster.Region)
 	}
 	d.draft.Clear = append(d.draft.Clear, stack)
 	line := removal(stack, "it is "+string(stack.Status)+", and is made again")
@@ -267,25 +219,4 @@ func (d decision) write(name string, before *Stack, after *Role, tags map[string
 	template := after.render(name)
 	d.checkSize(after, template, tags, before)
 	return Write{Name: name, Before: before, Definition: cfn.Definition{Template: template, NamedIAM: after.Name != "", Tags: tags}}
-}
-
-// Protect adds a step that switches a stack's termination protection.
-func (d *Draft) Protect(stack *Stack, on bool) {
-	d.Grant = append(d.Grant, Write{Name: stack.Name, Before: stack, Protection: &on})
-}
-
-// Tag adds a step that tags a stack and leaves its role as it is.
-func (d *Draft) Tag(stack *Stack, tags map[string]string) {
-	if tags = d.Tags("stack tag", stack.Tags, tags); len(tags) > 0 {
-		definition := cfn.Definition{Template: stack.Role.with(stack.Role.Grants).render(stack.Name), NamedIAM: stack.Role.Name != "", Tags: tags}
-		d.Grant = append(d.Grant, Write{Name: stack.Name, Before: stack, Definition: definition})
-	}
-}
-
-func removal(stack *Stack, note string) diff.Line {
-	line := diff.Line{Op: diff.Remove, What: "role", Key: stack.Subject.label(), From: "stack " + stack.Name, Note: note}
-	if stack.ARN != "" {
-		line.Risk = diff.RoleDeletion
-	}
-	return line
 }

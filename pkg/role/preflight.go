@@ -24,8 +24,21 @@ func (d decision) skipped(check string) {
 	d.draft.Warn("IAM may not be read, so this was not checked: %s", check)
 }
 
+func command(action string, stack *Stack, region string) string {
+	return fmt.Sprintf("aws cloudformation %s --stack-name %s --region %s", action, stack.Name, region)
+}
+
 func (d decision) command(action string, stack *Stack) string {
-	return fmt.Sprintf("aws cloudformation %s --stack-name %s --region %s", action, stack.Name, d.Cluster.Region)
+	return command(action, stack, d.Cluster.Region)
+}
+
+// RefuseToClear refuses a stack that has to be made again while its role has to stay.
+func (d *Draft) RefuseToClear(field string, stack *Stack, reason, region string) {
+	remedy := "undo that, or name a role of your own for one run"
+	if stack.Status == types.StackStatusDeleteFailed {
+		remedy = "undo that, or leave the role behind with: " + command("delete-stack", stack, region) + " --retain-resources " + logicalID
+	}
+	d.Refuse(field, fmt.Sprintf("stack %s is %s and has to be made again, but its role cannot go: %s", stack.Name, stack.Status, reason), remedy)
 }
 
 func (d decision) deleteCommand(stack *Stack) string {
@@ -130,8 +143,8 @@ func (d decision) checkReplaced(next Grants) {
 		d.skipped("that the default role grants all that " + Label(d.Replaces) + " does")
 	}
 	if lost := old.Value.Beyond(next); len(lost) > 0 {
-		d.draft.RefuseWith(d.Field, fmt.Sprintf("the default role would replace %s, which also grants %s", Label(d.Replaces), strings.Join(lost, "; ")),
-			"to carry that over, list the policies in place of the default:", d.snippet(old.Value.With(next)))
+		d.refuseFor(fmt.Sprintf("the default role would replace %s, which also grants %s", Label(d.Replaces), strings.Join(lost, "; ")),
+			"to carry that over, list the policies in place of the default:", old.Value.With(next))
 	}
 }
 
@@ -155,8 +168,8 @@ func (d decision) checkNeeds(grants Grants) {
 		d.skipped("that the role allows " + strings.Join(missing, " and ") + ", which the new version needs")
 	default:
 		needed := Grants{Inline: []Inline{{Name: defaultPolicyName, Document: documentOf(statement{Effect: "Allow", Action: missing, Resource: list{"*"}})}}}
-		d.draft.RefuseWith(d.Field, "the new version cannot start without "+strings.Join(missing, " and ")+", which its role lacks",
-			"grant them in the same run:", d.snippet(grants.With(needed)))
+		d.refuseFor("the new version cannot start without "+strings.Join(missing, " and ")+", which its role lacks",
+			"grant them in the same run:", grants.With(needed))
 	}
 }
 

@@ -95,13 +95,3 @@ func withPolicies(subject Subject, policies apis.Policies) apis.Association {
 		PermissionPolicyARNs: policies.ARNs, PermissionPolicy: policies.Inline, PermissionPolicyName: policies.InlineName,
 	}
 }
-
-// snippet is the YAML that gives the subject a role with these grants.
-func (r Request) snippet(grants Grants) any {
-	policies := grants.Policies()
-	addon := apis.Addon{Name: r.Addon, AttachPolicyARNs: policies.ARNs, AttachPolicy: policies.Inline}
-	if !r.IRSA() {
-		addon = apis.Addon{Name: r.Addon, PodIdentityAssociations: []apis.Association{withPolicies(r.Subject, policies)}}
-	}
-	return []apis.Addon{addon}
-}

@@ -1,0 +1,81 @@
+package role
+
+import (
+	"strings"
+
+	"github.com/addonctl/addonctl/pkg/cfn"
+	"github.com/addonctl/addonctl/pkg/diff"
+)
+
+// Binding is the role that a subject will have. ARN is "" until a new Stack has made it.
+type Binding struct {
+	ARN, Stack string
+}
+
+// Label names the role in a plan.
+func (b Binding) Label() string {
+	if b.ARN == "" && b.Stack != "" {
+		return "the new role"
+	}
+	return Label(b.ARN)
+}
+
+// Label names a role in a plan.
+func Label(arn string) string { return arn[strings.Index(arn, ":role/")+1:] }
+
+// Write creates a stack, or updates Before.
+type Write struct {
+	Name   string
+	Before *Stack
+	// Definition has no template if only Protection changes.
+	cfn.Definition
+	Protection *bool
+}
+
+// Steps is the work on the roles of one add-on or association, in order.
+type Steps struct {
+	// Busy stacks must come to rest, and then all is planned again.
+	Busy []*Stack
+	// Clear are stacks in the way of new ones of the same name.
+	Clear []*Stack
+	Grant []Write
+	// Revoke and Retire come only once the pods have moved on and are healthy.
+	Revoke []Write
+	Retire []*Stack
+}
+
+// Empty reports whether there is nothing to write.
+func (s Steps) Empty() bool { return len(s.Clear)+len(s.Grant)+len(s.Revoke)+len(s.Retire) == 0 }
+
+// Draft collects the decisions for one add-on or association.
+type Draft struct {
+	diff.Notes
+	Steps
+	// Bound are the stacks whose roles stay in use.
+	Bound []string
+
+	// needed and wantsYAML are the grants that would mend some refusals, and the indexes of those.
+	needed    map[Subject]Grants
+	wantsYAML []int
+}
+
+// Protect adds a step that switches a stack's termination protection.
+func (d *Draft) Protect(stack *Stack, on bool) {
+	d.Grant = append(d.Grant, Write{Name: stack.Name, Before: stack, Protection: &on})
+}
+
+// Tag adds a step that tags a stack and leaves its role as it is.
+func (d *Draft) Tag(stack *Stack, tags map[string]string) {
+	if tags = d.Tags("stack tag", stack.Tags, tags); len(tags) > 0 {
+		definition := cfn.Definition{Template: stack.Role.with(stack.Role.Grants).render(stack.Name), NamedIAM: stack.Role.Name != "", Tags: tags}
+		d.Grant = append(d.Grant, Write{Name: stack.Name, Before: stack, Definition: definition})
+	}
+}
+
+func removal(stack *Stack, note string) diff.Line {
+	line := diff.Line{Op: diff.Remove, What: "role", Key: stack.Subject.label(), From: "stack " + stack.Name, Note: note}
+	if stack.ARN != "" {
+		line.Risk = diff.RoleDeletion
+	}
+	return line
+}
