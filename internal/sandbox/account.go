@@ -53,17 +53,18 @@ type Account struct {
 	unsubscribed  bool
 	kubernetesURL string
 
-	clusters      map[string]*Cluster
-	clusterOrder  []*Cluster
-	tagsByARN     map[string]map[string]string
-	replies       map[string][]byte // by action and idempotency token
-	stacks        map[string]*stack // by ID, and by name until deleted
-	stackOrder    []*stack
-	changeSets    map[string]*changeSet // by ID
-	roles         map[string]*role      // by lower-case name
-	deletedRoles  map[string]bool       // by ARN
-	profiles      map[string]*InstanceProfile
-	oidcProviders map[string]string // issuers by ARN
+	clusters        map[string]*Cluster
+	clusterOrder    []*Cluster
+	tagsByARN       map[string]map[string]string
+	replies         map[string][]byte // by action and idempotency token
+	stacks          map[string]*stack // by ID, and by name until deleted
+	stackOrder      []*stack
+	changeSets      map[string]*changeSet // by ID
+	roles           map[string]*role      // by lower-case name
+	deletedRoles    map[string]bool       // by ARN
+	profiles        map[string]*InstanceProfile
+	policyDocuments map[string]string // by ARN
+	oidcProviders   map[string]string // issuers by ARN
 }
 
 // New returns an empty account.

@@ -183,6 +183,6 @@ func (ad *addon) setAssociations(roles map[string]string) {
 			owned = ad.cluster.associate(Association{Namespace: ad.Namespace, ServiceAccount: serviceAccount, OwnerARN: ad.ARN})
 			owned.owner, ad.owned[serviceAccount] = ad, owned
 		}
-		owned.RoleARN = roles[serviceAccount]
+		owned.RoleARN, owned.modifiedAt = roles[serviceAccount], ad.cluster.account.clock.stamp()
 	}
 }

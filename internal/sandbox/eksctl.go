@@ -44,7 +44,7 @@ func (c *Cluster) StandaloneStack(namespace, serviceAccount string, policyARNs .
 func (c *Cluster) eksctlStack(suffix, description, trust string, policyARNs []string, tags map[string]string) Stack {
 	maps.Copy(tags, map[string]string{
 		"alpha.eksctl.io/cluster-name":                c.name,
-		"alpha.eksctl.io/eksctl-version":              "0.230.0",
+		"alpha.eksctl.io/eksctl-version":              "0.231.0-dev",
 		"eksctl.cluster.k8s.io/v1alpha1/cluster-name": c.name,
 	})
 	properties := struct {

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"net/url"
 	"strings"
 	"time"
@@ -113,14 +114,34 @@ func listRolePolicies(a *Account, ro *role, r *request) (any, error) {
 
 func getPolicy(a *Account, r *request) (any, error) {
 	type policyView struct {
-		PolicyName, Arn string
-		IsAttachable    bool
+		PolicyName, Arn, DefaultVersionId string
+		IsAttachable                      bool
 	}
 	arn := r.params.Get("PolicyArn")
 	if !a.policyExists(arn) {
 		return nil, noSuchEntity.with("Policy %s was not found.", arn)
 	}
-	return struct{ Policy policyView }{policyView{lastSegment(arn), arn, true}}, nil
+	return struct{ Policy policyView }{policyView{lastSegment(arn), arn, "v1", true}}, nil
+}
+
+// SetPolicyDocument gives a managed policy its content. Any other reads as granting nothing.
+func (a *Account) SetPolicyDocument(arn, document string) {
+	a.lock()
+	defer a.unlock()
+	if a.policyDocuments == nil {
+		a.policyDocuments = map[string]string{}
+	}
+	a.policyDocuments[arn] = document
+}
+
+func getPolicyVersion(a *Account, r *request) (any, error) {
+	type versionView struct{ VersionId, Document string }
+	arn := r.params.Get("PolicyArn")
+	if !a.policyExists(arn) || r.params.Get("VersionId") != "v1" {
+		return nil, noSuchEntity.with("Policy %s version %s does not exist.", arn, r.params.Get("VersionId"))
+	}
+	document := cmp.Or(a.policyDocuments[arn], `{"Version":"2012-10-17","Statement":[]}`)
+	return struct{ PolicyVersion versionView }{versionView{"v1", urlEncoded(document)}}, nil
 }
 
 func getOIDCProvider(a *Account, r *request) (any, error) {

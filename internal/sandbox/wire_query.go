@@ -50,6 +50,7 @@ var queryActions = map[string]handler{
 	"cloudformation:ListChangeSets":              listChangeSets,
 
 	"iam:GetOpenIDConnectProvider":      getOIDCProvider,
+	"iam:GetPolicyVersion":              getPolicyVersion,
 	"iam:GetPolicy":                     getPolicy,
 	"iam:GetRole":                       onRole(getRole),
 	"iam:GetRolePolicy":                 onRole(getRolePolicy),

@@ -207,6 +207,17 @@ func TestIPv6InAnotherPartition(t *testing.T) {
 	})
 }
 
+func TestTheIPv6CheckLooksInsideTheUsersManagedPolicy(t *testing.T) {
+	inWorldOf(t, realistic(), sandbox.ClusterSpec{Name: "prod", IPv6: true}, func(w *world) {
+		const own, body = "arn:aws:iam::111122223333:policy/cni-ipv6", "addons: [{name: vpc-cni, version: latest}]"
+		w.prod.AddAddon(sandbox.Addon{Name: cni, Version: "v1.21.1-eksbuild.5", IRSARole: w.irsaRole(cni, own)})
+		w.SetPolicyDocument(own, `{"Statement":{"Effect":"Allow","Action":"ec2:DescribeSubnets","Resource":"*"}}`)
+		w.refuses(body, "cannot start without ec2:DescribeSecurityGroups,")
+		w.SetPolicyDocument(own, `{"Statement":{"Effect":"Allow","Action":"ec2:Describe*","Resource":"*"}}`)
+		w.converges(body)
+	})
+}
+
 func TestAutoModeNeedsNoAgent(t *testing.T) {
 	inWorldOf(t, realistic(), sandbox.ClusterSpec{Name: strings.Repeat("x", 100), AutoMode: true}, func(w *world) {
 		w.converges(dnsWith("wellKnownPolicies: {externalDNS: true}"))
