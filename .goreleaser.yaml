@@ -11,7 +11,7 @@ builds:
     goarch: [amd64, arm64]
 
 archives:
-  - files: [LICENSE, README.md, CHANGELOG.md, docs/*, deploy/**/*, deploy/Dockerfile]
+  - files: [LICENSE, README.md, CHANGELOG.md, docs/*, deploy/**/*, deploy/Dockerfile, examples/*.yaml, examples/fleet/*]
     format_overrides:
       - goos: windows
         formats: [zip]

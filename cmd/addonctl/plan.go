@@ -11,8 +11,9 @@ import (
 
 func (a *app) planCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "plan",
-		Short: "Show what update would do; only reads",
+		Use:        "plan",
+		SuggestFor: []string{"diff"},
+		Short:      "Show what update would do; only reads",
 		Example: `  addonctl plan -f cluster.yaml
   addonctl plan -f clusters/ -o markdown --out plan.json
   addonctl plan -f cluster.yaml --detailed-exitcode`,
@@ -37,7 +38,7 @@ func (a *app) planCommand() *cobra.Command {
 		}
 		switch {
 		case err != nil:
-			a.code = exitFailed
+			a.code = exitCode(ctx, []addon.Status{fleet.StatusOf(err)}, false)
 		case a.code == exitOK && *detailed && slices.ContainsFunc(reports, func(r *fleet.Report) bool { return r.Plan.Pending() }):
 			a.code = exitPending
 		}

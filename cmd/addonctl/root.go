@@ -11,7 +11,6 @@ import (
 	"github.com/addonctl/addonctl/internal/fleet"
 	"github.com/addonctl/addonctl/internal/report"
 	"github.com/addonctl/addonctl/pkg/addon"
-	"github.com/addonctl/addonctl/pkg/apis"
 )
 
 // app is what every command shares: its streams, the flags of the root, and the exit code.
@@ -43,7 +42,7 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		return a.code
 	}
 	if !a.accepted {
-		err = apis.Refuse(err.Error(), "see "+command.CommandPath()+" --help")
+		err = usageError(command, err)
 		a.output = outputIn(args)
 	}
 	a.fail(ctx, verb(command), err)

@@ -28,8 +28,8 @@ func (a *app) sandboxCommand() *cobra.Command {
 		Short: "Serve a simulated AWS account that keeps its state until it is stopped",
 		Long: `Serve a simulated AWS account on loopback until interrupted, and print the
 environment that points addonctl, eksctl, Terraform or the AWS CLI at it.`,
-		Example: `  addonctl sandbox > sandbox.env &
-  . ./sandbox.env
+		Example: `  rm -f sandbox.env; addonctl sandbox > sandbox.env &
+  until [ -s sandbox.env ]; do sleep 0.1; done; . ./sandbox.env
   addonctl get --cluster demo`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {

@@ -133,7 +133,9 @@ func tellFailures[T any](ctx context.Context, a *app, answers []*fleet.Answer[T]
 func inCluster(m fleet.Member, err error) error {
 	if problems, refused := errors.AsType[apis.Problems](err); refused {
 		for i := range problems {
-			problems[i].Message = m.Label() + ": " + problems[i].Message
+			if !strings.Contains(problems[i].Message, m.Client.Region()) {
+				problems[i].Message = m.Label() + ": " + problems[i].Message
+			}
 		}
 		return problems
 	}

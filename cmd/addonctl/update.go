@@ -9,11 +9,14 @@ import (
 
 func (a *app) updateCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "update",
-		Short: "Make clusters match their files: install what is missing, change what differs",
+		Use:        "update",
+		SuggestFor: []string{"apply", "upgrade", "sync"},
+		Short:      "Make clusters match their files: install what is missing, change what differs",
 		Example: `  addonctl update -f cluster.yaml --wait
   addonctl update -f clusters/ --rollback-on-failure
-  addonctl update --plan plan.json`,
+  addonctl update --plan plan.json
+  addonctl update addon --cluster prod --name coredns --version latest
+  addonctl plan -f cluster.yaml    # a dry run`,
 	}
 	p := a.newPipeline(command, addon.Converge, nil).withPlanningFlags().withApplyingFlags()
 

@@ -2,7 +2,8 @@
 #   ADDONCTL_REPOSITORY, ADDONCTL_REF   where your copy of addonctl's source is, and which tag to build
 #   PLAN_ROLE_ARN, UPDATE_ROLE_ARN      roles that trust GitHub's OIDC provider, with the policies in deploy/iam
 #   AWS_REGION
-# Let only the production environment assume the update role.
+# Let only the production environment assume the update role, and let its sessions last three hours.
+# If that repository is private, set the secret ADDONCTL_TOKEN. For other accounts, see "Fleets" in docs/gitops.md.
 name: add-ons
 
 on:
@@ -27,6 +28,7 @@ jobs:
         with:
           repository: ${{ vars.ADDONCTL_REPOSITORY }}
           ref: ${{ vars.ADDONCTL_REF }}
+          token: ${{ secrets.ADDONCTL_TOKEN || github.token }}
           persist-credentials: false
       - uses: actions/setup-go@v6
         with:
@@ -76,8 +78,10 @@ jobs:
           GH_TOKEN: ${{ github.token }}
           PULL_REQUEST: ${{ github.event.pull_request.html_url }}
         run: |
-          # A comment holds 65,536 characters; the job's summary has the whole plan.
-          head -c 65000 plan.md | gh pr comment "$PULL_REQUEST" --edit-last --create-if-none --body-file -
+          if [ "$(wc -c < plan.md)" -gt 65000 ]; then
+            echo "The plan is too long for a comment: see the job's summary." > plan.md
+          fi
+          gh pr comment "$PULL_REQUEST" --edit-last --create-if-none --body-file plan.md
 
   update:
     if: github.event_name == 'push'
@@ -100,6 +104,7 @@ jobs:
       - uses: aws-actions/configure-aws-credentials@v5
         with:
           role-to-assume: ${{ vars.UPDATE_ROLE_ARN }}
+          role-duration-seconds: 10800 # they are not renewed, and each wait may take 25 minutes
           aws-region: ${{ vars.AWS_REGION }}
       - name: Update
         run: exec ./addonctl update -f clusters -o markdown >> "$GITHUB_STEP_SUMMARY"

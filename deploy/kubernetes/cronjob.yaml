@@ -1,5 +1,5 @@
 # Keeps the clusters in a ConfigMap up to date:
-#   kubectl create configmap addonctl-clusters --from-file clusters/
+#   kubectl create configmap addonctl-clusters --from-file clusters/    (it skips subfolders)
 # Create the service account addonctl, and give it a role with deploy/iam/update.json.
 apiVersion: batch/v1
 kind: CronJob
@@ -11,6 +11,7 @@ spec:
   jobTemplate:
     spec:
       backoffLimit: 0 # the next run finishes the job
+      activeDeadlineSeconds: 10800 # or a pod that never starts would block every later run
       template:
         spec:
           serviceAccountName: addonctl
@@ -20,7 +21,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           containers:
             - name: addonctl
-              image: addonctl # the image that you built from deploy/Dockerfile
+              image: REGISTRY/addonctl:VERSION # where you pushed the image of deploy/Dockerfile
               args: [update, -f, /clusters]
               resources:
                 requests: {cpu: 100m, memory: 128Mi}

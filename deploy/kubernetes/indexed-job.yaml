@@ -23,7 +23,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: addonctl
-          image: addonctl # the image that you built from deploy/Dockerfile
+          image: REGISTRY/addonctl:VERSION # where you pushed the image of deploy/Dockerfile
           args: [update, -f, "/clusters/$(INDEX)"]
           env:
             - name: INDEX

@@ -13,7 +13,6 @@ import (
 )
 
 const (
-	planKind          = "addonctl.io/SavedPlan"
 	planFormatVersion = 1
 	maxPlanBytes      = 256 << 20
 	// ownerOnly guards the secrets among a plan's values.
@@ -28,7 +27,12 @@ type planFile struct {
 
 // SavePlans writes the plan of every report to one file.
 func SavePlans(path string, reports []*Report) error {
-	file := planFile{Kind: planKind, FormatVersion: planFormatVersion}
+	for _, report := range reports {
+		if isSameFile(path, report.Config.Position().File) {
+			return apis.Refuse("--out would overwrite the config "+path, "name another file")
+		}
+	}
+	file := planFile{Kind: apis.SavedPlanKind, FormatVersion: planFormatVersion}
 	for _, report := range reports {
 		saved, err := report.Plan.Save()
 		if err != nil {
@@ -43,6 +47,12 @@ func SavePlans(path string, reports []*Report) error {
 	return atomicfile.Write(path, append(text, '\n'), ownerOnly)
 }
 
+func isSameFile(a, b string) bool {
+	x, errX := os.Stat(a)
+	y, errY := os.Stat(b)
+	return errX == nil && errY == nil && os.SameFile(x, y)
+}
+
 func readPlans(path string) ([]addon.SavedPlan, error) {
 	opened, err := os.Open(path)
 	if err != nil {
@@ -52,9 +62,9 @@ func readPlans(path string) ([]addon.SavedPlan, error) {
 	var file planFile
 	err = json.NewDecoder(io.LimitReader(opened, maxPlanBytes)).Decode(&file)
 	switch {
-	case file.Kind == planKind && file.FormatVersion != planFormatVersion:
+	case file.Kind == apis.SavedPlanKind && file.FormatVersion != planFormatVersion:
 		return nil, apis.Refuse(fmt.Sprintf("%s has format version %d, and this addonctl reads %d", path, file.FormatVersion, planFormatVersion), "use the addonctl that saved it")
-	case err != nil || file.Kind != planKind || len(file.Clusters) == 0:
+	case err != nil || file.Kind != apis.SavedPlanKind || len(file.Clusters) == 0:
 		return nil, apis.Refuse(path+" is not a saved plan, or is damaged", "make one with plan --out")
 	}
 	return file.Clusters, nil

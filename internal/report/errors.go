@@ -33,6 +33,6 @@ func (p Printer) Error(label string, err error) {
 	for _, problem := range problemsOf(err) {
 		p.prose(plain, "  ", problem.Headline())
 		p.remedy(problem.Remedy)
-		p.block("      ", problem.YAML)
+		p.block("      ", problem.Example)
 	}
 }

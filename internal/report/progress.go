@@ -67,7 +67,7 @@ func (p *Progress) Event(event addon.Event) {
 		delete(p.active, label)
 		text := ending(event.Outcome)
 		if p.isLive { // the summary is a glance away
-			text = string(event.Outcome.Status)
+			text = word(event.Outcome)
 		}
 		p.log(markOf(event.Outcome.Status).color, "%s: %s", label, text)
 	}

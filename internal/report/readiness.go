@@ -44,6 +44,9 @@ func Readiness(answers []*fleet.Answer[[]addon.Readiness], kubernetes string, ex
 }
 
 func verdict(r addon.Readiness) string {
+	if !r.Blocks && r.Status != "" && r.Status != "ACTIVE" {
+		return "ready, but " + r.Status
+	}
 	if !r.Blocks {
 		return string(ready)
 	}

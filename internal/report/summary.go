@@ -56,7 +56,7 @@ func (p Printer) outcomes(r *fleet.Report, shown func(addon.Outcome) bool) {
 		}
 		p.remedy(o.Remedy)
 		if o.Earlier != "" {
-			p.line(plain, "    To put it back, list it as:")
+			p.line(plain, "    Its earlier state, as an entry for the file:")
 			p.block("      ", o.Earlier)
 		}
 	}
@@ -67,7 +67,7 @@ func ending(o *addon.Outcome) string {
 	case o.Status == addon.TimedOut:
 		return o.Error
 	case o.Status == addon.RolledBack:
-		return "rolled back, since " + o.Error
+		return "rolled back and healthy; before that, " + o.Error
 	case o.Error != "":
 		return string(o.Status) + ": " + o.Error
 	case o.Status == addon.Accepted && o.UpdateID != "":
@@ -75,7 +75,14 @@ func ending(o *addon.Outcome) string {
 	case o.Status == addon.Accepted:
 		return "accepted, and not waited for"
 	}
-	return string(o.Status) + " in " + seconds(o.Elapsed)
+	return word(o) + " in " + seconds(o.Elapsed)
+}
+
+func word(o *addon.Outcome) string {
+	if o.Status == addon.Changed && (o.Action == addon.Create || o.Action == addon.Remove) {
+		return string(o.Action) + "d"
+	}
+	return string(o.Status)
 }
 
 func outcomeTally(result *addon.Result) string {

@@ -6,7 +6,6 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -97,24 +96,6 @@ func (p Printer) blank() { p.line(plain, "") }
 func (p Printer) block(indent, text string) {
 	for line := range strings.Lines(text) {
 		p.line(plain, "%s%s", indent, strings.TrimSuffix(line, "\n"))
-	}
-}
-
-// table prints rows under a heading, in columns.
-func (p Printer) table(rows [][]string) {
-	var aligned strings.Builder
-	columns := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for _, cell := range row {
-			_, _ = io.WriteString(columns, clean(cell)+"\t")
-		}
-		_, _ = io.WriteString(columns, "\n")
-	}
-	_ = columns.Flush() // it writes to memory
-	style := bold
-	for line := range strings.Lines(aligned.String()) {
-		p.line(style, "%s", strings.TrimRight(line, " \n"))
-		style = plain
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 
 // Closest returns the option that word most resembles, or "" if none is near.
 func Closest(word string, options []string) string {
-	best, limit := "", min(len(word)/4, 3)+1
+	best, limit := "", min(len(word)/3, 3)+1
 	for _, option := range options {
 		if len(word) > 2*len(option) {
 			continue

@@ -49,7 +49,7 @@ type run struct {
 	claims *claims
 	tasks  map[string]*task
 	slots  chan struct{}
-	usage  *parallel.Fresh[role.Usage]
+	usage  *parallel.Fresh[evidence]
 	// awaited names the changes that others depend on.
 	awaited map[string]bool
 	// retiresMany makes retirements wait until all tasks have settled, and then share what they read.
@@ -72,7 +72,7 @@ func (c *Client) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (*
 		tasks: map[string]*task{}, awaited: map[string]bool{}, slots: make(chan struct{}, cmp.Or(options.Parallelism, DefaultParallelism)),
 	}
 	r.roles.Stacks.Timeout, r.roles.Stacks.ServiceRoleARN = options.Timeout, options.CloudFormationRoleARN
-	r.usage = parallel.NewFresh(func(ctx context.Context) (role.Usage, error) { return r.roles.Usage(ctx, plan.Cluster.Name) })
+	r.usage = parallel.NewFresh(r.readUsage)
 	if err := r.reachKubernetes(ctx); err != nil {
 		return nil, err
 	}
@@ -121,4 +121,18 @@ func (r *run) reachKubernetes(ctx context.Context) (err error) {
 
 func (r *run) elsewhere(ctx context.Context) (*role.Elsewhere, error) {
 	return r.roles.Elsewhere(ctx, r.client.region, r.plan.Cluster.Name)
+}
+
+// fewClusters is how many others can be read again without holding up a retirement.
+const fewClusters = 5
+
+// readUsage reads who uses which role now. In a large region, what was read of the others during the rollout stands.
+func (r *run) readUsage(ctx context.Context) (e evidence, err error) {
+	if e.elsewhere, err = r.elsewhere(ctx); err == nil && !e.elsewhere.Denied && len(e.elsewhere.Clusters) <= fewClusters {
+		e.elsewhere, err = r.roles.Elsewhere(ctx, &role.Region{}, r.plan.Cluster.Name)
+	}
+	if err == nil {
+		e.usage, err = r.roles.Usage(ctx, r.plan.Cluster.Name)
+	}
+	return e, err
 }

@@ -148,7 +148,7 @@ func TestExpiredCredentialsAndInterruptionsNameWhatIsInFlight(t *testing.T) {
 		ctx, interrupt := context.WithCancel(w.Context())
 		time.AfterFunc(time.Minute, interrupt)
 		stopped := w.attempt(ctx, w.config(dnsWithoutPods)).result.Outcomes[0]
-		w.equal("outcome", []string{string(stopped.Status), stopped.Error}, []string{"interrupted", "in flight: updating, update " + stopped.UpdateID})
+		w.equal("outcome", []string{string(stopped.Status), stopped.Error}, []string{"interrupted", "in flight: rolling out, update " + stopped.UpdateID})
 
 		time.AfterFunc(time.Minute, func() { w.SetFaults(func(sandbox.Call) sandbox.Fault { return sandbox.ExpiredToken }) })
 		w.ends(addon.Failed, dnsWithoutPods, "renew the AWS credentials", stopped.UpdateID)

@@ -20,6 +20,8 @@ type Readiness struct {
 	Name string `json:"name"`
 	// Version is the one that it has or, if a file lists it, will have.
 	Version version.Version `json:"version"`
+	// Status is the installed add-on's, or "" if there is none.
+	Status string `json:"status,omitzero"`
 	// Offered says that Version is offered on the other side.
 	Offered bool `json:"offered"`
 	// Bridge is a version that is offered on both sides, if there is one.
@@ -64,7 +66,7 @@ func (c *Client) Check(ctx context.Context, config *apis.ClusterConfig, kubernet
 
 func (c *Client) readiness(ctx context.Context, e *entry, kubernetes string) (Readiness, error) {
 	var notes diff.Notes
-	r := Readiness{Name: e.Name}
+	r := Readiness{Name: e.Name, Status: string(e.live().Status)}
 	if e.checkKnown(&notes) {
 		r.Version = e.route(&notes).target()
 	}

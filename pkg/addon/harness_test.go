@@ -128,7 +128,7 @@ func (r run) refused() bool {
 func (r run) suggested() (text string) {
 	problems, _ := errors.AsType[apis.Problems](r.err)
 	for _, problem := range problems {
-		text += problem.YAML
+		text += problem.Example
 	}
 	return text
 }
@@ -158,7 +158,7 @@ func (r run) String() string {
 	var told strings.Builder
 	if problems, ok := errors.AsType[apis.Problems](r.err); ok {
 		for _, problem := range problems {
-			fmt.Fprintln(&told, problem.Headline(), problem.Remedy, problem.YAML)
+			fmt.Fprintln(&told, problem.Headline(), problem.Remedy, problem.Example)
 		}
 	} else if r.err != nil {
 		fmt.Fprintln(&told, r.err)

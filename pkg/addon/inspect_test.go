@@ -58,7 +58,7 @@ func TestCheck(t *testing.T) {
 			return all[0]
 		}
 		w.equal("as installed", check(apis.New("prod", "")), addon.Readiness{
-			Name: "coredns", Version: "v1.11.4-eksbuild.2", Bridge: "v1.12.4-eksbuild.1", ValueFaults: []string{"gone: no such key"},
+			Name: "coredns", Status: "ACTIVE", Version: "v1.11.4-eksbuild.2", Bridge: "v1.12.4-eksbuild.1", ValueFaults: []string{"gone: no such key"},
 			Blocks: true, Advice: "move to v1.12.4-eksbuild.1 first",
 		})
 		const body = "addons: [{name: coredns, version: latest, configurationValues: {}}]"

@@ -173,7 +173,7 @@ func (p *planner) seal(d *draft) {
 	for _, stack := range d.Busy {
 		d.Warn("stack %s is %s; update waits for that to end and then plans it again", stack.Name, stack.Status)
 	}
-	c.Roles, c.Diff, c.Warnings = d.Steps, d.Lines, d.Warnings
+	c.Roles, c.Diff, c.Warnings = d.Steps, d.Lines, slices.Concat(d.Warnings, d.Kept)
 	c.RolesAfter = slices.DeleteFunc(c.RolesAfter, func(arn string) bool { return arn == "" })
 	creates := c.Addon != nil && c.Addon.Install || c.Association != nil && c.Association.Before == nil
 	switch {

@@ -34,8 +34,14 @@ func (p *planner) addon(d *draft, e *entry) {
 	if movesPods && len(wanted.pods) > 0 {
 		e.checkAccounts(&d.Notes, route.target(), wanted.pods)
 	}
-	if !e.leftAlone() {
+	if len(live.Roles()) > 0 && len(d.change.RolesAfter) == 0 && e.listing.NeedsIAM[route.target()] {
+		d.Warn("it needs IAM and is left with no role, so its pods will use the node's")
+	}
+	if e.leftAlone() {
+		d.Warn("it is installed already, at %s, and is left alone; update changes it", live.Version)
+	} else {
 		steps.Tags = d.Tags("tag", live.Tags, p.withOwner(e.Tags))
+		d.CheckTagCount(e.field+".tags", "add-on", live.Tags, steps.Tags)
 	}
 
 	steps.Target, steps.Install = route.target(), e.installs()

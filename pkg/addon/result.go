@@ -37,6 +37,7 @@ func (s Status) OK() bool { return s == Unchanged || s == Changed || s == Accept
 // Outcome is what became of one change. It holds no secret.
 type Outcome struct {
 	Name    string
+	Action  Action
 	Status  Status
 	Elapsed time.Duration
 	// UpdateID is that of the last EKS update that was started or waited for.

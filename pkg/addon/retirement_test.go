@@ -54,6 +54,16 @@ func TestAUserWhoComesDuringTheRolloutKeepsTheRole(t *testing.T) {
 	})
 }
 
+func TestAClusterThatTakesTheRoleDuringTheRolloutKeepsIt(t *testing.T) {
+	inWorld(t, func(w *world) {
+		role := w.dnsOnOurRole()
+		time.AfterFunc(30*time.Second, func() {
+			w.AddCluster(sandbox.ClusterSpec{Name: "green"}).AddAssociation(sandbox.Association{Namespace: "apps", ServiceAccount: "late", RoleARN: role})
+		})
+		w.says(w.converges(dnsWithoutPods), "apps/late in cluster green")
+	})
+}
+
 func TestASharedRoleGoesOnlyOnceAllItsUsersHaveMoved(t *testing.T) {
 	const body = "addons: [{name: external-dns, podIdentityAssociations: []}, {name: vpc-cni, podIdentityAssociations: []}]"
 	inWorld(t, func(w *world) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/addonctl/addonctl/pkg/apis"
 	"github.com/addonctl/addonctl/pkg/cluster"
@@ -91,12 +92,9 @@ func (c *Client) Resume(ctx context.Context, config *apis.ClusterConfig, saved S
 		}
 		delete(reviewed, change.Name)
 	}
-	var problems apis.Problems
-	for _, name := range append(changed, slices.Sorted(maps.Keys(reviewed))...) {
-		problems = append(problems, apis.Problem{Message: name + " has changed since the plan was saved", Remedy: remedy})
+	if changed = append(changed, slices.Sorted(maps.Keys(reviewed))...); len(changed) > 0 {
+		return nil, apis.Refuse("changed since the plan was saved: "+strings.Join(changed, ", "), remedy)
 	}
-	if plan.reviewed = true; len(problems) > 0 {
-		return nil, problems
-	}
+	plan.reviewed = true
 	return plan, nil
 }

@@ -46,7 +46,7 @@ type task struct {
 }
 
 func newTask(r *run, change *Change, outcome *Outcome) *task {
-	outcome.Name = change.Name
+	outcome.Name, outcome.Action = change.Name, change.Action
 	return &task{
 		run: r, planned: change, change: change, config: r.plan.Config, planning: r.plan.Options, outcome: outcome,
 		made: map[string]string{}, settled: make(chan struct{}),
@@ -121,10 +121,8 @@ func (t *task) replan(ctx context.Context) error {
 	if t.plan.reviewed && t.config == t.plan.Config && next.sends() && next.fields() != t.planned.fields() {
 		return &failure{"it has changed since the plan was saved", "plan again"}
 	}
-	for _, warning := range next.Warnings {
-		if len(next.Roles.Busy) == 0 && !next.Addon.busy() {
-			t.warn(warning)
-		}
+	for _, warning := range next.Roles.Kept {
+		t.warn(warning)
 	}
 	t.change, t.unconfirmed, t.last = next, false, nil
 	return nil
@@ -170,6 +168,8 @@ func (t *task) fail(ctx context.Context, err error) {
 		if t.options.RollbackOnFailure && isVerdict(err) {
 			t.rollBack(ctx)
 		}
+	} else if steps != nil && steps.Earlier != nil && !t.succeeded && t.options.RollbackOnFailure && isVerdict(err) {
+		t.warn("there is nothing to roll back to, as this run did not change it: use the entry that the earlier run printed, or the file's history")
 	}
 }
 

@@ -1,6 +1,7 @@
 package addon
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -154,7 +155,7 @@ func (t *task) retire(ctx context.Context) error {
 	return nil
 }
 
-// inUse looks for a role's users at the last moment: in the other clusters, and then in this one.
+// inUse looks for a role's users at the last moment.
 func (t *task) inUse(ctx context.Context, arn string) (reason string, err error) {
 	return t.inUseSince(ctx, arn, t.usage.Mark())
 }
@@ -165,10 +166,6 @@ func (t *task) inUseSince(ctx context.Context, arn string, since parallel.Mark) 
 			return "cluster " + other + " uses it", nil
 		}
 	}
-	elsewhere, err := t.elsewhere(ctx)
-	if reason = elsewhere.ReasonToKeep(arn); reason != "" || err != nil {
-		return reason, err
-	}
-	usage, err := t.usage.Get(ctx, since)
-	return t.claims.reasonToKeep(arn, t.change.Name, usage, false), err
+	now, err := t.usage.Get(ctx, since)
+	return cmp.Or(t.claims.reasonToKeep(arn, t.change.Name, now.usage, false), now.elsewhere.ReasonToKeep(arn)), err
 }

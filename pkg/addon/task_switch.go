@@ -82,11 +82,11 @@ func (t *task) associations(pods map[string]role.Binding) []types.AddonPodIdenti
 }
 
 func (t *task) update(ctx context.Context, call Call, before *cluster.Addon, isLast bool) (*cluster.Addon, error) {
-	doing := "updating"
+	doing := "rolling out"
 	if call.Version != "" && call.Version != before.Version {
 		doing = fmt.Sprintf("moving to %s", call.Version)
 	}
-	t.tell(Step, doing)
+	t.step = doing // all that an interruption could tell until the update has an ID
 	err := t.despiteIAMLag(ctx, func() error {
 		out, err := t.client.EKS.API.UpdateAddon(ctx, &eks.UpdateAddonInput{
 			ClusterName: &t.plan.Cluster.Name, AddonName: &t.change.Name,

@@ -62,9 +62,12 @@ func (t *task) awaitRest(ctx context.Context) error {
 
 // follow waits for an update by its ID, since the add-on's own status may be stale.
 func (t *task) follow(ctx context.Context, id string) (update *cluster.Update, err error) {
-	name, lookedAt := t.plan.Cluster.Name, time.Now()
+	name, sent, lookedAt := t.plan.Cluster.Name, time.Now(), time.Now()
 	err = poll.Until(ctx, "update "+id, poll.Rollout, t.options.Timeout, func(ctx context.Context) (bool, error) {
 		update, err = t.client.EKS.Update(ctx, name, t.change.Name, id)
+		if update == nil && err == nil && time.Since(sent) > poll.StaleWindow {
+			return false, errors.New("EKS no longer knows update " + id + ", so the add-on or the cluster was deleted meanwhile")
+		}
 		if update.InProgress() && time.Since(lookedAt) > healthInterval {
 			lookedAt = time.Now()
 			live, _ := t.client.EKS.Status(ctx, name, t.change.Name)

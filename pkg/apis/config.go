@@ -90,7 +90,11 @@ func (c *ClusterConfig) RequireWork(pruning bool) Problems {
 	if listed || pruning && (c.Addons != nil || c.IAM.PodIdentityAssociations != nil) {
 		return nil
 	}
-	return Problems{c.Problem("", "the file asks for nothing", "list something under addons or iam.podIdentityAssociations; all else, iam.serviceAccounts too, is left to eksctl")}
+	remedy := "list something under addons or iam.podIdentityAssociations; all else, iam.serviceAccounts too, is left to eksctl"
+	if pruning {
+		remedy = "list something under addons or iam.podIdentityAssociations, or write [] there to prune the last of it"
+	}
+	return Problems{c.Problem("", "the file asks for nothing", remedy)}
 }
 
 // Policies is what a file says that a role may do, in either of its spellings.

@@ -89,6 +89,8 @@ func (d *decoder) expect(kind yaml.Kind, node *yaml.Node, path string) bool {
 		message, remedy = fmt.Sprintf("{{ %s }} was never filled in", node.Content[0].Content[0].Value), renderFirst
 	case kind == yaml.SequenceNode:
 		remedy = `begin each item with "- "`
+	case kind == yaml.MappingNode && strings.HasPrefix(path, "addons[") && !strings.Contains(path, "."):
+		remedy = `write "- name: NAME", with a space after the colon`
 	case kind == yaml.MappingNode:
 		remedy = `write "key: value", with a space after the colon`
 	}

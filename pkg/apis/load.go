@@ -88,6 +88,9 @@ func load(file string, root *yaml.Node, needsRoles bool) (*ClusterConfig, Proble
 // mistake in apiVersion or kind cannot make a cluster be skipped.
 func belongsToAnotherTool(root *yaml.Node) bool {
 	apiVersion, kind := child(root, "apiVersion"), child(root, "kind")
+	if kind != nil && kind.Value == SavedPlanKind {
+		return true
+	}
 	return apiVersion != nil && kind != nil && child(root, "addons") == nil &&
 		!strings.Contains(strings.ToLower(apiVersion.Value), "eksctl") && !strings.EqualFold(kind.Value, Kind)
 }

@@ -27,8 +27,8 @@ type Problem struct {
 	Field   string `json:"field,omitzero"`
 	Message string `json:"message"`
 	Remedy  string `json:"remedy,omitzero"`
-	// YAML is the config that the remedy speaks of.
-	YAML string `json:"yaml,omitzero"`
+	// Example is the config or the command lines that the remedy speaks of.
+	Example string `json:"example,omitzero"`
 }
 
 // Headline is the problem without its remedy.

@@ -11,6 +11,9 @@ const (
 	Kind       = "ClusterConfig"
 )
 
+// SavedPlanKind marks a saved plan, which may lie among the configs.
+const SavedPlanKind = "addonctl.io/SavedPlan"
+
 // None clears a role, boundary or session policy.
 const None = "none"
 

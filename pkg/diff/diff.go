@@ -90,6 +90,22 @@ func (n *Notes) Tags(what string, live, wanted map[string]string) map[string]str
 	return differing
 }
 
+// maxTags is the limit of EKS and CloudFormation alike.
+const maxTags = 50
+
+// CheckTagCount refuses tags that would not fit beside those that are there.
+func (n *Notes) CheckTagCount(field, holder string, live, wanted map[string]string) {
+	count := len(live)
+	for key := range wanted {
+		if _, replaced := live[key]; !replaced {
+			count++
+		}
+	}
+	if count > maxTags && count > len(live) {
+		n.Refuse(field, fmt.Sprintf("the %s would have %d tags, and AWS allows %d", holder, count, maxTags), "use fewer tags")
+	}
+}
+
 // Warn adds a warning, once.
 func (n *Notes) Warn(format string, args ...any) {
 	if warning := fmt.Sprintf(format, args...); !slices.Contains(n.Warnings, warning) {
@@ -104,7 +120,7 @@ func (n *Notes) Refuse(field, message, remedy string) {
 
 // RefuseWith adds a reason not to run, with the config that would do instead.
 func (n *Notes) RefuseWith(field, message, remedy string, config any) {
-	n.Problems = append(n.Problems, apis.Problem{Field: field, Message: message, Remedy: remedy, YAML: apis.YAML(config)})
+	n.Problems = append(n.Problems, apis.Problem{Field: field, Message: message, Remedy: remedy, Example: apis.YAML(config)})
 }
 
 // Digest stands for some facts, so that a later reading can be compared with them.

@@ -111,6 +111,7 @@ func (e Entry) Plan(roles *role.Planner, extraTags map[string]string, draft *rol
 	maps.Copy(tags, e.Tags)
 	maps.Copy(tags, extraTags)
 	w.Tags = draft.Tags("tag", live.Tags, tags)
+	draft.CheckTagCount(e.Field+".tags", "association", live.Tags, tags)
 	return w
 }
 

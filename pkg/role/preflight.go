@@ -1,8 +1,8 @@
 package role
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -15,10 +15,7 @@ import (
 
 // The checks here refuse first what would fail later or, worse, would not.
 
-const (
-	maxInlineBytes = 10240
-	maxStackTags   = 50
-)
+const maxInlineBytes = 10240
 
 func (d decision) skipped(check string) {
 	d.draft.Warn("IAM may not be read, so this was not checked: %s", check)
@@ -199,6 +196,9 @@ func (d decision) checkExisting(stack *Stack, next *Role, isWritten bool) {
 	d.checkTrust(d.Field, stack.ARN, next.Trust, remedy)
 	d.checkPolicies(*stack.Role, next)
 	d.checkNeeds(next.Grants)
+	if next.empty() && !stack.Role.empty() {
+		d.draft.Warn("%s is left with no policy at all", Label(stack.ARN))
+	}
 	if !stack.Holds(d.Current) {
 		d.checkProvider()
 		d.checkReplaced(next.Grants)
@@ -222,11 +222,5 @@ func (d decision) checkSize(role *Role, template string, tags map[string]string,
 		d.draft.Refuse(d.Field, fmt.Sprintf("the role's inline policies would take %d characters, and IAM allows %d", size, maxInlineBytes),
 			"move some into a managed policy; while the version changes too, the old and the new ones count together")
 	}
-	all := map[string]string{}
-	if maps.Copy(all, tags); before != nil {
-		maps.Copy(all, before.Tags)
-	}
-	if len(all) > maxStackTags {
-		d.draft.Refuse(d.Field, fmt.Sprintf("the role's stack would have %d tags, and CloudFormation allows %d", len(all), maxStackTags), "use fewer tags")
-	}
+	d.draft.CheckTagCount(d.Field, "role's stack", cmp.Or(before, &Stack{}).Tags, tags)
 }

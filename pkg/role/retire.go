@@ -85,7 +85,7 @@ func (c Client) ownedProfile(ctx context.Context, name, cluster string) (string,
 // PlanRetirement adds a stale stack to a draft or, given a reason to keep it, a warning.
 func (d *Draft) PlanRetirement(stack *Stack, reasonToKeep string) {
 	if reasonToKeep != "" {
-		d.Warn("%s", Keeping(stack, reasonToKeep))
+		d.Kept = append(d.Kept, Keeping(stack, reasonToKeep))
 		return
 	}
 	d.Retire = append(d.Retire, stack)

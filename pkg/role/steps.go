@@ -42,6 +42,8 @@ type Steps struct {
 	// Revoke and Retire come only once the pods have moved on and are healthy.
 	Revoke []Write
 	Retire []*Stack
+	// Kept says why each other stale stack stays.
+	Kept []string
 }
 
 // Empty reports whether there is nothing to write.

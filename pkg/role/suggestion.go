@@ -40,5 +40,5 @@ func (p *Planner) suggest(requests []Request, bindings []Binding, draft *Draft) 
 	for _, i := range draft.wantsYAML[:last] {
 		draft.Problems[i].Remedy = ""
 	}
-	draft.Problems[draft.wantsYAML[last]].YAML = apis.YAML([]apis.Addon{entry})
+	draft.Problems[draft.wantsYAML[last]].Example = apis.YAML([]apis.Addon{entry})
 }
