@@ -7,11 +7,8 @@ import (
 	"maps"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/addonctl/addonctl/pkg/addon"
 	"github.com/addonctl/addonctl/pkg/apis"
-	"github.com/addonctl/addonctl/pkg/role"
 )
 
 // DefaultBound is how many clusters are worked on at once.
@@ -27,9 +24,8 @@ type Run struct {
 	Planned func(wave []*Report)
 
 	// seen holds, by ARN, the first config that turned out to be for each cluster.
-	seen map[string]*Report
-	// holders holds, by role.Key, the clusters that have or are to get a role.
-	holders map[string][]*Report
+	seen  map[string]*Report
+	roles roleLedger
 }
 
 // Plan plans every cluster, whatever its wave, and writes nothing.
@@ -45,7 +41,7 @@ func (r *Run) Apply(ctx context.Context, members []Member) []*Report {
 	reports, waves := newReports(members), map[int][]*Report{}
 	for _, report := range reports {
 		waves[report.Config.Wave()] = append(waves[report.Config.Wave()], report)
-		r.hold(report, report.Config.RoleARNs())
+		r.roles.hold(report, report.Config.RoleARNs())
 	}
 	numbers, stopped := slices.Sorted(maps.Keys(waves)), ""
 	for i, number := range numbers {
@@ -124,64 +120,15 @@ func (r *Run) refuseTwins(reports []*Report) {
 	}
 }
 
-func (r *Run) hold(report *Report, arns []string) {
-	if r.holders == nil {
-		r.holders = map[string][]*Report{}
-	}
-	for _, arn := range arns {
-		r.holders[role.Key(arn)] = append(r.holders[role.Key(arn)], report)
-	}
-}
-
 func (r *Run) apply(ctx context.Context, wave []*Report, isLast bool) {
 	wave = slices.DeleteFunc(slices.Clone(wave), func(report *Report) bool { return report.Plan == nil })
 	for _, report := range wave {
-		for _, change := range report.Plan.Changes {
-			// A cluster that is moving off a role no longer shows it, though its old pods run on it.
-			r.hold(report, change.RolesBefore)
-		}
+		r.roles.record(report)
 	}
 	Each(wave, r.Bound, func(report *Report) {
 		options := r.Applying
 		options.NoWait = options.NoWait && isLast // the next wave depends on this one's health
-		options.UsedElsewhere = func(arn string) string {
-			for _, holder := range r.holders[role.Key(arn)] {
-				if holder != report {
-					return holder.Config.Metadata.Name
-				}
-			}
-			return ""
-		}
+		options.Neighbours = neighbours{&r.roles, report}
 		report.Result, report.Err = report.Client.Apply(ctx, report.Plan, options)
 	})
-}
-
-// Each calls work for every item, up to bound at once.
-func Each[T any](items []T, bound int, work func(T)) {
-	var group errgroup.Group
-	group.SetLimit(cmp.Or(bound, DefaultBound))
-	for _, item := range items {
-		group.Go(func() error {
-			work(item)
-			return nil
-		})
-	}
-	_ = group.Wait() // work returns no error
-}
-
-// Answer is what one cluster said to a question that only reads.
-type Answer[T any] struct {
-	Member
-	Value T
-	Err   error
-}
-
-// Ask puts one question to every cluster. One's failure does not stop the others.
-func Ask[T any](members []Member, bound int, question func(Member) (T, error)) []*Answer[T] {
-	answers := make([]*Answer[T], len(members))
-	for i, member := range members {
-		answers[i] = &Answer[T]{Member: member}
-	}
-	Each(answers, bound, func(a *Answer[T]) { a.Value, a.Err = question(a.Member) })
-	return answers
 }

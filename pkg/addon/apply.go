@@ -32,10 +32,18 @@ type ApplyOptions struct {
 	RollbackOnFailure bool
 	// CloudFormationRoleARN is the role that CloudFormation acts as.
 	CloudFormationRoleARN string
-	// UsedElsewhere, if set, names another cluster that has or is about to get a role, or returns "".
-	UsedElsewhere func(roleARN string) string
+	// Neighbours, if set, tells of the other clusters in the same run.
+	Neighbours Neighbours
 	// Events, if set, is told of progress. It is called from many goroutines.
 	Events func(Event)
+}
+
+// Neighbours knows what EKS no longer shows: the roles that the other clusters of a run had when it began.
+type Neighbours interface {
+	// Holder names another cluster that had or is to get a role, or returns "".
+	Holder(roleARN string) string
+	// Knows reports whether Holder accounts for every role that an add-on's pods may be on.
+	Knows(cluster, addon string) bool
 }
 
 // run is one application of a plan.
@@ -68,7 +76,7 @@ func (c *Client) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (*
 	}
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
 	r := &run{
-		client: c, plan: plan, options: options, roles: c.roles, claims: newClaims(plan.Changes),
+		client: c, plan: plan, options: options, roles: c.roles, claims: newClaims(plan.Config, plan.Changes),
 		tasks: map[string]*task{}, awaited: map[string]bool{}, slots: make(chan struct{}, cmp.Or(options.Parallelism, DefaultParallelism)),
 	}
 	r.roles.Stacks.Timeout, r.roles.Stacks.ServiceRoleARN = options.Timeout, options.CloudFormationRoleARN

@@ -164,27 +164,3 @@ func TestAMarketplaceAddonWithoutASubscription(t *testing.T) {
 		w.equal("writes", w.converges(body).writes(), []string{"CreateAddon"})
 	})
 }
-
-func TestRollbackAndThePrintedEntryBothPutEverythingBack(t *testing.T) {
-	for _, body := range []string{
-		"addons: [{name: external-dns, version: latest, configurationValues: {policy: sync}, podIdentityAssociations: [], attachPolicyARNs: [" + readOnly + "]}]",
-		"addons: [{name: external-dns, version: latest, permissionsBoundary: " + readOnly +
-			", podIdentityAssociations: [{serviceAccountName: external-dns, permissionPolicyARNs: [" + readOnly + "]}]}]",
-	} {
-		for _, automatic := range []bool{true, false} {
-			inWorld(t, func(w *world) {
-				role := w.dnsOnOurRole(sandbox.Degraded)
-				if w.applying.RollbackOnFailure = automatic; automatic {
-					w.ends(addon.RolledBack, body, "InsufficientNumberOfReplicas")
-				} else {
-					w.converges("addons:\n" + w.ends(addon.Failed, body).result.Outcomes[0].Earlier)
-				}
-				live := w.addon(dns)
-				w.equal("add-on", []string{live.Status, live.Version, live.IRSARole, live.Associations[dnsAccount]}, []string{"ACTIVE", "v0.20.0-eksbuild.2", "", role})
-				w.equal("values are cleared", live.Values == "" || live.Values == "{}", true)
-				w.equal("role", append(w.policies(role), w.Roles()[role].Boundary), []string{route53, ""})
-				w.equal("stacks", w.stackNames(), []string{dnsStack})
-			})
-		}
-	}
-}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/addonctl/addonctl/internal/awsx"
@@ -70,6 +71,11 @@ func (c *Client) Export(ctx context.Context, of *apis.ClusterConfig) (config *ap
 		if live.IRSARole != "" && len(live.Associations) > 0 {
 			entry.PodIdentityAssociations, config.AddonsConfig.AutoApplyPodIdentityAssociations = nil, true
 			notes = append(notes, fmt.Sprintf("%s: it has both IRSA and pod identity, so both are left out and will be kept; list the one that you want", live.Name))
+		}
+		for _, stack := range roles.StacksOf(live.Name) {
+			if entry.DeclaresIdentity() && !slices.ContainsFunc(live.Roles(), stack.Holds) {
+				notes = append(notes, fmt.Sprintf("%s: it does not use stack %s, which update would retire", live.Name, stack.Name))
+			}
 		}
 		config.Addons = append(config.Addons, entry)
 	}

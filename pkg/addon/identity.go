@@ -162,7 +162,7 @@ func (r requester) complete(request role.Request) role.Request {
 	if request.IRSA() {
 		request.Current, request.Accounts = live.IRSARole, r.accounts(r.target)
 		if r.Name == efsCSI {
-			request.Accounts = []string{efsAccounts}
+			request.AccountPattern = efsAccounts
 		}
 	} else if association := live.Association(request.ServiceAccount); association != nil {
 		request.Current, request.Namespace = association.RoleARN, association.Namespace

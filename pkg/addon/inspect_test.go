@@ -32,6 +32,21 @@ func TestASavedPlanHoldsOnlyWhileNothingThatItReadHasChanged(t *testing.T) {
 	}
 }
 
+func TestASavedPlanNeverGrowsWhenItIsPlannedAgain(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.dnsOnOurRole()
+		w.EditStack(dnsStack, func(s *sandbox.Stack) { s.Status = "UPDATE_IN_PROGRESS" })
+		plan, err := w.client().Plan(w.Context(), w.config(dnsWith("permissionPolicyARNs: ["+readOnly+"]")), w.planning)
+		w.equal("a busy stack is pending", err == nil && plan.Pending(), true)
+		saved, _ := plan.Save()
+		plan, err = w.client().Resume(w.Context(), plan.Config, saved)
+		w.equal("error", err, nil)
+		result, err := w.client().Apply(w.Context(), plan, w.applying)
+		w.says(run{result: result, err: err}, "changed since the plan was saved")
+		w.equal("writes", writesIn(w.Calls()), []string(nil))
+	})
+}
+
 // A later release must come to the same digests, or it would refuse every plan that this one saved.
 func TestWhatASavedPlanStoresIsStable(t *testing.T) {
 	inWorld(t, func(w *world) {

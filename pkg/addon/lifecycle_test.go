@@ -156,3 +156,27 @@ func TestPrune(t *testing.T) {
 		w.equal("stacks", w.stackNames(), []string(nil))
 	})
 }
+
+func TestPreservedPodsKeepARoleThatWasMadeForAnotherAddon(t *testing.T) {
+	inWorld(t, func(w *world) {
+		role := w.irsaRole(dns, route53)
+		w.prod.AddAddon(sandbox.Addon{Name: dns, IRSARole: role})
+		w.prod.AddAddon(sandbox.Addon{Name: "adot", IRSARole: role})
+		w.planning = addon.Options{Mode: addon.Delete, Preserve: true}
+		w.converges("addons: [{name: adot}]")
+		w.planning.Preserve = false
+		w.says(w.converges("addons: [{name: external-dns}]"), "the preserved pods of adot")
+	})
+}
+
+func TestADeleteThatHasToOutwaitAnotherUpdateIsFinishedLater(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.prod.AddAddon(sandbox.Addon{Name: dns, IRSARole: w.irsaRole(dns, route53)})
+		w.prod.AddAddon(sandbox.Addon{Name: cni, Status: "UPDATING"})
+		w.planning.Mode = addon.Delete
+		w.says(w.succeeds("addons: [{name: external-dns}]"), "the last update of vpc-cni")
+		w.Settle()
+		w.converges("addons: [{name: external-dns}]")
+		w.equal("stacks", w.stackNames(), []string(nil))
+	})
+}

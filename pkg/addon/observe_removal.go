@@ -10,7 +10,6 @@ import (
 	"github.com/addonctl/addonctl/internal/parallel"
 	"github.com/addonctl/addonctl/pkg/apis"
 	"github.com/addonctl/addonctl/pkg/cluster"
-	"github.com/addonctl/addonctl/pkg/role"
 )
 
 // removal is what deleting and pruning need to know.
@@ -90,36 +89,4 @@ func (o *observer) readUnlistedAssociations(ctx context.Context, r *removal) err
 	})
 	r.unlistedAssociations = slices.DeleteFunc(found, func(a *cluster.Association) bool { return a == nil || !o.bearsOwner(a.Tags) })
 	return err
-}
-
-// evidence is what could speak against deleting a role.
-type evidence struct {
-	usage role.Usage
-	// dependants are by the name of the role's stack.
-	dependants map[string]role.Dependants
-	// elsewhere is read here only if there is no rollout to read it during.
-	elsewhere *role.Elsewhere
-}
-
-func (c *Client) observeEvidence(ctx context.Context, of *cluster.Cluster, doomed []*role.Stack) (evidence, error) {
-	e := evidence{dependants: map[string]role.Dependants{}}
-	if doomed = slices.DeleteFunc(doomed, func(s *role.Stack) bool { return s.ARN == "" }); len(doomed) == 0 {
-		return e, nil
-	}
-	err := parallel.Do(ctx, func(ctx context.Context) (err error) {
-		e.usage, err = c.roles.Usage(ctx, of.Name)
-		if err == nil && slices.ContainsFunc(doomed, func(s *role.Stack) bool { return len(e.usage.Users[role.Key(s.ARN)]) == 0 }) {
-			e.elsewhere, err = c.roles.Elsewhere(ctx, c.region, of.Name)
-		}
-		return err
-	}, func(ctx context.Context) error {
-		found, err := parallel.Map(ctx, doomed, func(ctx context.Context, s *role.Stack) (role.Dependants, error) {
-			return c.roles.Dependants(ctx, s, of.Name)
-		})
-		for i, stack := range doomed {
-			e.dependants[stack.Name] = found[i]
-		}
-		return err
-	})
-	return e, err
 }

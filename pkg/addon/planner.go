@@ -141,7 +141,7 @@ func (p *planner) finish(evidence evidence) (*Plan, error) {
 	}
 	peers := p.options.peers
 	if peers == nil {
-		peers = newClaims(plan.Changes)
+		peers = newClaims(p.config, plan.Changes)
 	}
 	problems := p.notes.Problems
 	for _, d := range p.drafts {

@@ -54,7 +54,12 @@ func (p *planner) addon(d *draft, e *entry) {
 		steps.ResolveConflicts = e.resolveConflicts()
 	}
 	if e.installs() {
-		steps.Tags, steps.Namespace = p.withOwner(e.Tags), e.customNamespace()
+		steps.Namespace = e.customNamespace()
+		for key, value := range live.Tags { // those of a failed install are kept too
+			if steps.Tags[key] == "" && !strings.HasPrefix(key, "aws:") {
+				steps.Tags[key] = value
+			}
+		}
 		d.Compare("namespace", "", live.Namespace, e.namespace())
 	} else {
 		steps.Earlier = p.earlier(e, d, steps.MovesIdentity)
@@ -76,6 +81,7 @@ func (p *planner) bind(d *draft, e *entry, target version.Version) bindings {
 		d.change.RolesAfter = append(d.change.RolesAfter, binding.ARN)
 		if request.IRSA() {
 			wanted.irsa = binding
+			e.checkUnshadowed(&d.Notes, request)
 			continue
 		}
 		wanted.pods[request.ServiceAccount] = binding
@@ -117,6 +123,15 @@ func (e *entry) checkAccounts(notes *diff.Notes, target version.Version, pods ma
 			notes.Refuse(field, fmt.Sprintf("%s %s does not support pod identity", e.Name, target), "use a version that does, or IRSA")
 		default:
 			notes.Refuse(field, fmt.Sprintf("%s does not use a service account %s", e.Name, account), suggest.Remedy(account, supported))
+		}
+	}
+}
+
+// checkUnshadowed refuses IRSA for a service account that the file also gives an association, which would win.
+func (e *entry) checkUnshadowed(notes *diff.Notes, irsa role.Request) {
+	for i, a := range e.config.IAM.PodIdentityAssociations {
+		if e.IRSAField() != "" && a.Namespace == irsa.Namespace && slices.Contains(irsa.Accounts, a.ServiceAccountName) {
+			notes.Refuse(irsa.Field, fmt.Sprintf("asks for IRSA, but %s gives %s pod identity", apis.AssociationField("iam", i), a.Key()), "keep one of the two")
 		}
 	}
 }

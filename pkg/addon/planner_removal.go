@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
@@ -35,12 +34,17 @@ func (p *planner) deleteAddon(d *draft, e *entry) {
 
 // deleted names all that a delete command removes.
 func (p *planner) deleted() map[string]bool {
-	names := map[string]bool{}
-	for _, addon := range p.config.Addons {
-		names[addon.Name] = true
-	}
+	names := p.listedAndInstalled()
 	for _, association := range p.config.IAM.PodIdentityAssociations {
 		names[association.Key()] = true
+	}
+	return names
+}
+
+func (p *planner) listedAndInstalled() map[string]bool {
+	names := map[string]bool{}
+	for _, e := range p.addons {
+		names[e.Name] = e.found != nil
 	}
 	return names
 }
@@ -75,6 +79,7 @@ func (p *planner) removeAddon(d *draft, name string, live *cluster.Addon) {
 	}
 	if p.options.Preserve {
 		d.change.RolesAfter = d.change.RolesBefore
+		p.preserve(d, live)
 	}
 	for _, stack := range p.roles.StacksOf(name) {
 		hidesUsers := stack.Subject.IRSA() && stack.ARN != ""
@@ -91,86 +96,21 @@ func (p *planner) removeAddon(d *draft, name string, live *cluster.Addon) {
 	}
 }
 
+// preserve marks an IRSA role that was made for another add-on, whose protection cannot speak for these pods.
+func (p *planner) preserve(d *draft, live *cluster.Addon) {
+	if live == nil {
+		return
+	}
+	if live.Status == types.AddonStatusDeleting {
+		d.Warn("a delete is already under way, and --preserve cannot change whether that one keeps the pods")
+	} else if stack := p.roles.Holding(live.IRSARole); stack != nil && !stack.BelongsTo(live.Name) && stack.Updatable() && stack.Role != nil {
+		d.Tag(stack, map[string]string{role.TagPreserved: live.Name})
+	}
+}
+
 func (p *planner) deleteAssociation(d *draft, e podidentity.Entry) {
 	d.change.Association, d.stale = e.PlanDelete(&d.Draft), p.unbound(d)
 	if e.Live == nil && len(d.stale) == 0 {
 		d.Warn("it does not exist")
-	}
-}
-
-// prune removes what bears the file's owner and is no longer listed, in the sections that the file has.
-func (p *planner) prune() {
-	if !p.options.Prune {
-		return
-	}
-	if p.stacksDenied {
-		p.notes.Warn("stacks may not be listed, so pruning leaves every role")
-	}
-	removed := map[string]bool{}
-	for _, live := range p.unlistedAssociations {
-		d := p.begin(KindAssociation, live.Key(), "")
-		d.change.RolesBefore, removed[live.Key()] = live.Roles(), true
-		p.deleteAssociation(d, podidentity.Entry{Association: apis.Association{Namespace: live.Namespace, ServiceAccountName: live.ServiceAccount}, Live: live})
-		p.markPruned(d)
-	}
-	var agent *cluster.Addon
-	for _, live := range p.unlistedAddons {
-		switch {
-		case apis.IsCore(live.Name):
-			p.notes.Warn("%s is no longer listed, but is never pruned", live.Name)
-		case live.Name == apis.PodIdentityAgent:
-			agent = live
-		default:
-			d := p.begin(KindAddon, live.Name, "")
-			removed[live.Name] = true
-			p.removeAddon(d, live.Name, live)
-			p.markPruned(d)
-		}
-	}
-	if agent != nil {
-		p.pruneAgent(agent, removed)
-	}
-	p.pruneLeftovers()
-}
-
-func (p *planner) pruneAgent(live *cluster.Addon, removed map[string]bool) {
-	d := &draft{change: Change{Kind: KindAddon, Name: live.Name}}
-	if p.options.only == "" && (len(p.claimed) > 0 || p.agentUser(d, removed) != "") {
-		p.notes.Warn("%s is no longer listed, but stays while associations need it", live.Name)
-		return
-	}
-	p.removeAddon(d, live.Name, live)
-	p.drafts = append(p.drafts, d)
-}
-
-// markPruned puts the owner on a stack that lacks it, which lets the next run find it if this one is killed.
-func (p *planner) markPruned(d *draft) {
-	for _, stack := range d.stale {
-		if stack.Updatable() && stack.Role != nil {
-			d.Tag(stack, p.withOwner(nil))
-		}
-	}
-}
-
-// pruneLeftovers finds the stacks of what an earlier run pruned.
-func (p *planner) pruneLeftovers() {
-	planned := map[string]bool{}
-	for _, d := range p.drafts {
-		planned[d.change.Name] = true
-	}
-	isOthers := func(s *role.Stack) bool {
-		return s.Tags[apis.AnnotationOwner] != p.config.Annotation(apis.AnnotationOwner)
-	}
-	for _, owner := range p.roles.Owners() {
-		if planned[owner] || !p.options.covers(owner) || slices.ContainsFunc(p.roles.StacksOf(owner), isOthers) {
-			continue
-		}
-		namespace, account, isAssociation := strings.Cut(owner, "/")
-		switch {
-		case isAssociation && p.config.IAM.PodIdentityAssociations != nil && p.everyAssociation[owner] == nil:
-			p.deleteAssociation(p.begin(KindAssociation, owner, ""), podidentity.Entry{Association: apis.Association{Namespace: namespace, ServiceAccountName: account}})
-		case !isAssociation && p.config.Addons != nil && !slices.Contains(p.everyAddon, owner) && !apis.IsCore(owner):
-			p.removeAddon(p.begin(KindAddon, owner, ""), owner, nil)
-		}
 	}
 }

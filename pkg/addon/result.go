@@ -83,13 +83,17 @@ type Event struct {
 }
 
 // failure is an error that knows its remedy.
-type failure struct{ message, remedy string }
+type failure struct {
+	message, remedy string
+	// isVerdict says that it is AWS's word on this run's own change.
+	isVerdict bool
+}
 
 func (f *failure) Error() string { return f.message }
 
 // unhealthy is a failure in AWS's own words.
-func unhealthy(what string, issues []cluster.Issue) error {
-	f := &failure{message: what}
+func unhealthy(what string, issues []cluster.Issue) *failure {
+	f := &failure{message: what, isVerdict: true}
 	if len(issues) > 0 {
 		f.message += ": " + cluster.Issues(issues)
 		f.remedy = remedies[issues[0].Code]

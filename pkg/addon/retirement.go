@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/addonctl/addonctl/pkg/apis"
+	"github.com/addonctl/addonctl/pkg/cluster"
 	"github.com/addonctl/addonctl/pkg/role"
 )
 
@@ -14,8 +16,12 @@ type claims struct {
 	unsettled     []string
 }
 
-func newClaims(changes []*Change) *claims {
+func newClaims(config *apis.ClusterConfig, changes []*Change) *claims {
 	c := &claims{before: map[string][]string{}, after: map[string][]string{}, inRun: map[string]bool{}}
+	for _, account := range config.IAM.ServiceAccounts {
+		key := role.Key(account.AttachRoleARN)
+		c.after[key] = append(c.after[key], "service account "+account.Metadata.Name)
+	}
 	for _, change := range changes {
 		c.inRun[change.Name] = true
 		for _, arn := range change.RolesBefore {
@@ -70,23 +76,37 @@ func (p *planner) doomedStacks() (stacks []*role.Stack) {
 	return stacks
 }
 
+// oldPodsRemain says why an update leaves it in doubt that the pods were replaced, or "".
+func oldPodsRemain(last *cluster.Update) string {
+	reachedPods := func(issue cluster.Issue) bool { return issue.Code == "InsufficientNumberOfReplicas" }
+	if !last.Failed() || slices.ContainsFunc(last.Errors, reachedPods) {
+		return ""
+	}
+	return "update " + last.ID + " failed and its old pods may remain; --force rolls it out again"
+}
+
 func (p *planner) planRetirements(d *draft, e evidence, peers *claims) {
-	reason := func(stack *role.Stack, mayWait bool) string {
+	reason := func(stack *role.Stack, usage role.Usage, mayWait bool) string {
 		if stack.ARN == "" {
 			return ""
 		}
-		return cmp.Or(peers.reasonToKeep(stack.ARN, d.change.Name, e.usage, mayWait), e.dependants[stack.Name].Obstacle, e.elsewhere.ReasonToKeep(stack.ARN))
+		return cmp.Or(peers.reasonToKeep(stack.ARN, d.change.Name, usage, mayWait), e.dependants[stack.Name].Obstacle, e.elsewhere.ReasonToKeep(stack, nil))
 	}
 	for _, stack := range d.Clear {
-		if why := reason(stack, false); why != "" && len(d.Problems) == 0 {
+		if why := reason(stack, e.usage, false); why != "" && len(d.Problems) == 0 {
 			d.RefuseToClear(d.field, stack, why, p.cluster.Region)
 		}
 	}
+	steps, doubt := d.change.Addon, ""
+	if steps != nil && !steps.Delete && len(steps.Calls) == 0 {
+		doubt = oldPodsRemain(e.lastUpdates[d.change.Name])
+	}
 	for _, stack := range d.stale {
-		why := reason(stack, true)
-		d.PlanRetirement(stack, why)
-		if steps := d.change.Addon; why == "" && steps != nil && steps.Delete && steps.Before != nil && stack.Protected && stack.Subject.IRSA() {
-			d.Protect(stack, false) // see removeAddon
+		d.PlanRetirement(stack, cmp.Or(reason(stack, e.usage, true), doubt))
+		// The intent is recorded even if the role has to outwait another add-on's update; see removeAddon.
+		deleting := steps != nil && steps.Delete && steps.Before != nil
+		if deleting && stack.Protected && stack.Subject.IRSA() && reason(stack, role.Usage{Users: e.usage.Users, Denied: e.usage.Denied}, true) == "" {
+			d.Protect(stack, false)
 		}
 	}
 }

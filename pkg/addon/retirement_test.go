@@ -125,3 +125,47 @@ func TestAFailedUpdateThatRecoversIsASuccess(t *testing.T) {
 		w.equal("the role is kept", w.exists(role), false)
 	})
 }
+
+func TestARoleThatIsBeingDeletedIsNeverBound(t *testing.T) {
+	inWorld(t, func(w *world) {
+		old := w.dnsOnOurRole()
+		w.killedAfter("DeleteStack", dnsWithoutPods)
+		w.refuses(dnsWith("roleARN: "+old), "DELETE_IN_PROGRESS")
+	})
+	inWorld(t, func(w *world) {
+		w.prod.AddAddon(sandbox.Addon{Name: dns})
+		w.podRole(dns, dnsAccount, route53)
+		plan, err := w.client().Plan(w.Context(), w.config(dnsDefaults), w.planning)
+		w.equal("error", err, nil)
+		w.converges(dnsWithoutPods) // another job retires the role that the plan means to use
+		result, err := w.client().Apply(w.Context(), plan, w.applying)
+		w.equal("success, on a role that exists", err == nil && result.OK() && w.exists(w.addon(dns).Associations[dnsAccount]), true)
+	})
+}
+
+func TestAnotherClustersOldPodsKeepTheRole(t *testing.T) {
+	inWorld(t, func(w *world) {
+		role := w.dnsOnOurRole()
+		w.AddCluster(sandbox.ClusterSpec{Name: "green"}).AddAddon(sandbox.Addon{Name: dns, Status: "UPDATE_FAILED", PodRoles: []string{role}})
+		w.says(w.converges(dnsWithoutPods), "external-dns in cluster green has not ended well")
+	})
+}
+
+func TestAnUpdateThatNeverReachedThePodsKeepsTheRoleThoughTheAddonIsActive(t *testing.T) {
+	inWorld(t, func(w *world) {
+		role := w.dnsOnOurRole(sandbox.Conflict)
+		w.ends(addon.Failed, dnsWithoutPods)
+		w.prod.EditAddon(dns, func(a *sandbox.Addon) { a.Status, a.Issues = "ACTIVE", nil })
+		w.says(w.converges(dnsWithoutPods), "--force rolls it out again")
+		w.planning.Force = true
+		w.succeeds(dnsWithoutPods)
+		w.equal("the role is kept", w.exists(role), false)
+	})
+}
+
+func TestARoleThatTheFileGivesAServiceAccountIsKept(t *testing.T) {
+	inWorld(t, func(w *world) {
+		role := w.dnsOnOurRole()
+		w.says(w.converges(dnsWithoutPods+"\niam: {serviceAccounts: [{metadata: {name: api}, attachRoleARN: "+role+"}]}"), "service account api uses it")
+	})
+}

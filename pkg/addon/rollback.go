@@ -11,6 +11,7 @@ import (
 	"github.com/addonctl/addonctl/pkg/cfn"
 	"github.com/addonctl/addonctl/pkg/role"
 	"github.com/addonctl/addonctl/pkg/values"
+	"github.com/addonctl/addonctl/pkg/version"
 )
 
 // earlier is the entry that puts an add-on back as it is before its change.
@@ -48,19 +49,22 @@ func (p *planner) earlier(e *entry, d *draft, movesIdentity bool) *apis.Addon {
 }
 
 // earlierYAML prints an entry. Values that hold a secret are left out, and so would be kept.
-func earlierYAML(entry apis.Addon) string {
-	comment := ""
+func earlierYAML(steps *Steps) string {
+	entry, comment := *steps.Earlier, ""
 	if holdsSecret(entry.ConfigurationValues) {
 		entry.ConfigurationValues, comment = "", "# configurationValues holds a secret: take it from the file's history\n"
+	}
+	if spec, _ := version.ParseSpec(entry.Version); spec.Exact().Below(steps.Target) && !spec.IsRevert(steps.Target) {
+		comment += "# going back more than one minor version takes --allow-downgrade\n"
 	}
 	return apis.YAML([]apis.Addon{entry}) + comment
 }
 
 // isVerdict tells a change that AWS turned down from one that could only not be watched, and may have gone well.
 func isVerdict(err error) bool {
-	_, unhealthy := errors.AsType[*failure](err)
+	known, isKnown := errors.AsType[*failure](err)
 	_, stackFailed := errors.AsType[*cfn.Failure](err)
-	return unhealthy || stackFailed || awsx.Is(err, "InvalidParameterException", "InvalidRequestException")
+	return isKnown && known.isVerdict || stackFailed || awsx.Is(err, "InvalidParameterException", "InvalidRequestException")
 }
 
 // rollBack plans and applies the earlier entry like any other, as EKS has no rollback of its own.
@@ -83,9 +87,24 @@ func (t *task) rollBack(ctx context.Context) {
 	if err == nil {
 		err = t.convergeAnew(ctx)
 	}
-	if err != nil {
+	switch {
+	case err == nil:
+		t.outcome.Status = RolledBack
+	case statusOf(ctx, err) == Interrupted:
+		t.outcome.Status = Interrupted
+		t.outcome.Error += "; in flight: its rollback, " + t.step
+	default:
 		t.outcome.Error += "; and the rollback did not finish: " + t.scrub(awsx.Explain(err))
-		return
 	}
-	t.outcome.Status = RolledBack
+}
+
+// confineRollback keeps a rollback to undoing this run's work.
+func (t *task) confineRollback(back *Change) {
+	back.Roles.Retire = slices.DeleteFunc(back.Roles.Retire, func(s *role.Stack) bool { return t.written[s.Name] == "" })
+	// No entry can ask for IRSA beside pod identity, but the add-on may have had both.
+	if before := t.planned.Addon.Before; len(before.Associations) > 0 {
+		for i := range back.Addon.Calls {
+			back.Addon.Calls[i].IRSA = role.Binding{ARN: before.IRSARole}
+		}
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/addonctl/addonctl/pkg/apis"
 	"github.com/addonctl/addonctl/pkg/cluster"
 	"github.com/addonctl/addonctl/pkg/diff"
+	"github.com/addonctl/addonctl/pkg/role"
 )
 
 // SavedPlan is a plan as it was reviewed. It holds the config's values, secrets too.
@@ -97,4 +98,15 @@ func (c *Client) Resume(ctx context.Context, config *apis.ClusterConfig, saved S
 	}
 	plan.reviewed = true
 	return plan, nil
+}
+
+// isWithin reports whether a change, planned anew partway through a run, does nothing that was not reviewed.
+func (c *Change) isWithin(reviewed *Change) bool {
+	wasReviewed := func(line diff.Line) bool {
+		return slices.ContainsFunc(reviewed.Diff, func(seen diff.Line) bool {
+			return seen.Op == line.Op && seen.What == line.What && seen.Key == line.Key && seen.From == line.From &&
+				(seen.To == line.To || seen.To == role.NewRoleLabel)
+		})
+	}
+	return (!c.sends() || c.fields() == reviewed.fields()) && !slices.ContainsFunc(c.Diff, func(line diff.Line) bool { return !wasReviewed(line) })
 }

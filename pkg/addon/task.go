@@ -28,8 +28,8 @@ type task struct {
 	planning        Options
 	outcome         *Outcome
 
-	// made holds the ARN of each role that this task created, by its stack.
-	made map[string]string
+	// written holds the role's ARN of each stack that this task created or updated.
+	written map[string]string
 	// last is the EKS update that this task followed to its end.
 	last *cluster.Update
 	// step and issues are what was last told.
@@ -49,7 +49,7 @@ func newTask(r *run, change *Change, outcome *Outcome) *task {
 	outcome.Name, outcome.Action = change.Name, change.Action
 	return &task{
 		run: r, planned: change, change: change, config: r.plan.Config, planning: r.plan.Options, outcome: outcome,
-		made: map[string]string{}, settled: make(chan struct{}),
+		written: map[string]string{}, settled: make(chan struct{}),
 	}
 }
 
@@ -118,8 +118,10 @@ func (t *task) replan(ctx context.Context) error {
 	if len(plan.Changes) > 0 {
 		next = plan.Changes[0]
 	}
-	if t.plan.reviewed && t.config == t.plan.Config && next.sends() && next.fields() != t.planned.fields() {
-		return &failure{"it has changed since the plan was saved", "plan again"}
+	if isRollback := t.config != t.plan.Config; isRollback {
+		t.confineRollback(next)
+	} else if t.plan.reviewed && !next.isWithin(t.planned) {
+		return &failure{message: "it has changed since the plan was saved", remedy: "plan again"}
 	}
 	for _, warning := range next.Roles.Kept {
 		t.warn(warning)
@@ -164,7 +166,7 @@ func (t *task) fail(ctx context.Context, err error) {
 		}
 	}
 	if steps := t.planned.Addon; steps != nil && steps.Earlier != nil && t.wrote && !t.succeeded && o.Status != Skipped {
-		o.Earlier = earlierYAML(*steps.Earlier)
+		o.Earlier = earlierYAML(steps)
 		if t.options.RollbackOnFailure && isVerdict(err) {
 			t.rollBack(ctx)
 		}
@@ -220,7 +222,7 @@ func (t *task) awaitPrerequisites(ctx context.Context) error {
 // waits reports whether to see the last write through. What others depend on is always waited for.
 func (t *task) waits() bool { return !t.options.NoWait || t.awaited[t.change.Name] }
 
-func (t *task) arn(binding role.Binding) string { return cmp.Or(binding.ARN, t.made[binding.Stack]) }
+func (t *task) arn(binding role.Binding) string { return cmp.Or(binding.ARN, t.written[binding.Stack]) }
 
 // write tells of a step that changes something.
 func (t *task) write(step string) {

@@ -3,12 +3,12 @@ package addon
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
 	"github.com/addonctl/addonctl/internal/awsx"
 	"github.com/addonctl/addonctl/internal/parallel"
-	"github.com/addonctl/addonctl/pkg/cluster"
 	"github.com/addonctl/addonctl/pkg/role"
 )
 
@@ -28,7 +28,7 @@ func (t *task) grant(ctx context.Context) error {
 			return err
 		}
 		if reason != "" {
-			return &failure{role.Keeping(stack, reason), "undo that and run again"}
+			return &failure{message: role.Keeping(stack, reason), remedy: "undo that and run again"}
 		}
 	}
 	return t.writeStacks(ctx, steps.Grant)
@@ -36,24 +36,26 @@ func (t *task) grant(ctx context.Context) error {
 
 // writeStacks writes different stacks side by side, and one stack's writes in order.
 func (t *task) writeStacks(ctx context.Context, writes []role.Write) error {
-	arns, previous := make([]string, len(writes)), map[string]chan struct{}{}
-	jobs := make([]func() error, len(writes))
-	for i, write := range writes {
+	byStack := map[string][]role.Write{}
+	for _, write := range writes {
 		t.write(write.Describe())
-		before, done := previous[write.Name], make(chan struct{})
-		previous[write.Name] = done
+		byStack[write.Name] = append(byStack[write.Name], write)
+	}
+	names := slices.Sorted(maps.Keys(byStack))
+	arns, jobs := make([]string, len(names)), make([]func() error, len(names))
+	for i, name := range names {
 		jobs[i] = func() (err error) {
-			defer close(done)
-			if before != nil {
-				<-before
+			for _, write := range byStack[name] {
+				if arns[i], err = t.roles.Write(ctx, write, t.plan.Cluster); err != nil {
+					break
+				}
 			}
-			arns[i], err = t.roles.Write(ctx, write, t.plan.Cluster)
 			return err
 		}
 	}
 	err := together(jobs)
-	for i, write := range writes {
-		t.made[write.Name] = arns[i]
+	for i, name := range names {
+		t.written[name] = arns[i]
 	}
 	return err
 }
@@ -87,7 +89,6 @@ func (t *task) confirm(ctx context.Context) (err error) {
 	if overtaken := t.change != t.planned; (takesAway || overtaken) && !t.unconfirmed && last == nil && steps != nil && !steps.Delete && !steps.Install {
 		last, err = t.client.EKS.LastUpdate(ctx, t.plan.Cluster.Name, t.change.Name)
 	}
-	touchedPods := func(issue cluster.Issue) bool { return issue.Code == "InsufficientNumberOfReplicas" }
 	var doubt string
 	switch {
 	case t.unconfirmed:
@@ -96,8 +97,8 @@ func (t *task) confirm(ctx context.Context) (err error) {
 		doubt = "its updates may not be read (" + awsx.Explain(err) + ")"
 	case last.InProgress():
 		return errMoved
-	case last.Failed() && !slices.ContainsFunc(last.Errors, touchedPods):
-		doubt = "update " + last.ID + " failed and its old pods may remain; --force rolls it out again"
+	case oldPodsRemain(last) != "":
+		doubt = oldPodsRemain(last)
 	case last.Failed() && t.last == nil:
 		// It has recovered, unless the ACTIVE that was read dates from before that update.
 		recovery := &watch{task: t, call: Call{IRSA: role.Binding{ARN: steps.Before.IRSARole}}, update: last, before: steps.Before, sent: last.Created}
@@ -119,7 +120,9 @@ func (t *task) retire(ctx context.Context) error {
 	if t.retiresMany && len(t.change.Roles.Retire) > 0 {
 		// Reading the whole cluster anew for each of very many roles would take quadratic time.
 		t.aside(t.settling.Wait)
-		inUse = func(ctx context.Context, arn string) (string, error) { return t.inUseSince(ctx, arn, t.allSettled()) }
+		inUse = func(ctx context.Context, stack *role.Stack) (string, error) {
+			return t.inUseSince(ctx, stack, t.allSettled())
+		}
 	}
 	for _, stack := range t.change.Roles.Retire {
 		if unmet := t.await(t.claims.leaving(stack.ARN, t.change.Name), func(other *task) bool { return other.confirmed }); unmet != "" {
@@ -156,16 +159,18 @@ func (t *task) retire(ctx context.Context) error {
 }
 
 // inUse looks for a role's users at the last moment.
-func (t *task) inUse(ctx context.Context, arn string) (reason string, err error) {
-	return t.inUseSince(ctx, arn, t.usage.Mark())
+func (t *task) inUse(ctx context.Context, stack *role.Stack) (reason string, err error) {
+	return t.inUseSince(ctx, stack, t.usage.Mark())
 }
 
-func (t *task) inUseSince(ctx context.Context, arn string, since parallel.Mark) (reason string, err error) {
-	if t.options.UsedElsewhere != nil {
-		if other := t.options.UsedElsewhere(arn); other != "" {
+func (t *task) inUseSince(ctx context.Context, stack *role.Stack, since parallel.Mark) (reason string, err error) {
+	var isKnown func(cluster, addon string) bool
+	if neighbours := t.options.Neighbours; neighbours != nil {
+		if other := neighbours.Holder(stack.ARN); other != "" {
 			return "cluster " + other + " uses it", nil
 		}
+		isKnown = neighbours.Knows
 	}
 	now, err := t.usage.Get(ctx, since)
-	return cmp.Or(t.claims.reasonToKeep(arn, t.change.Name, now.usage, false), now.elsewhere.ReasonToKeep(arn)), err
+	return cmp.Or(t.claims.reasonToKeep(stack.ARN, t.change.Name, now.usage, false), now.elsewhere.ReasonToKeep(stack, isKnown)), err
 }

@@ -23,6 +23,9 @@ const iamLag = 90 * time.Second
 
 // switchOver writes the add-on or association itself, and sees it healthy.
 func (t *task) switchOver(ctx context.Context) error {
+	if err := t.roles.CheckStanding(ctx, t.change.Roles.Adopted); err != nil {
+		return err
+	}
 	if t.change.Association != nil {
 		return t.writeAssociation(ctx, t.change.Association)
 	}
@@ -64,7 +67,7 @@ func (t *task) despiteIAMLag(ctx context.Context, send func() error) error {
 		return awsx.Is(err, "InvalidParameterException") && awsx.Says(err, "does not exist", "Trust policy of the role")
 	}
 	patience := poll.StaleWindow
-	if len(t.made) > 0 {
+	if len(t.written) > 0 {
 		patience = iamLag
 	}
 	return poll.Retry(ctx, poll.Stack, min(patience, t.options.Timeout), lagging, send)

@@ -103,7 +103,7 @@ func (t *task) checkHealth(ctx context.Context) error {
 	}
 	t.tell(Step, "waiting for it to be healthy")
 	patience := min(degradedPatience, t.options.Timeout)
-	if t.outcome.UpdateID != "" || len(t.made) > 0 { // an update or a new policy may yet take effect
+	if t.outcome.UpdateID != "" || len(t.written) > 0 { // an update or a new policy may yet take effect
 		patience = t.options.Timeout
 	}
 	_, err := (&watch{task: t, call: Call{IRSA: role.Binding{ARN: before.IRSARole}}, isFresh: true}).untilHealthy(ctx, patience)
@@ -141,7 +141,7 @@ func (w *watch) judge(live *cluster.Addon) (healthy bool, err error) {
 	w.isFresh = w.isFresh || !cluster.SameRecord(live, w.before) || time.Since(w.sent) > poll.StaleWindow
 	if live == nil {
 		if w.isFresh {
-			return false, &failure{"it was deleted meanwhile", "run again to install it"}
+			return false, &failure{message: "it was deleted meanwhile", remedy: "run again to install it"}
 		}
 		return false, nil
 	}
@@ -173,7 +173,7 @@ func (w *watch) shows(live *cluster.Addon) bool {
 		pods[account] = w.arn(binding)
 	}
 	// EKS has been seen to go on showing an IRSA role that associations have replaced.
-	irsaIsMoot := len(pods) > 0 && !w.update.Failed()
+	irsaIsMoot := len(live.Associations) > 0 && !w.update.Failed()
 	return (w.call.Version == "" || live.Version == w.call.Version) &&
 		(w.call.Values == "" || values.Same(live.Values, w.call.Values)) &&
 		(w.call.Pods == nil || maps.Equal(podRoles(live), pods)) &&
@@ -185,8 +185,8 @@ func (w *watch) failure(live *cluster.Addon) error {
 	case w.update.Failed():
 		return unhealthy(fmt.Sprintf("update %s ended %s, and the add-on is %s", w.update.ID, w.update.Status, live.Status),
 			slices.Concat(w.update.Errors, live.Issues))
-	case live.Active():
-		return &failure{"it does not show what was sent, so someone else has changed it", "run again"}
+	case !w.shows(live):
+		return &failure{message: "it does not show what was sent, so someone else has changed it", remedy: "run again"}
 	}
 	return unhealthy("the add-on is "+string(live.Status), live.Issues)
 }

@@ -84,9 +84,10 @@ type IAM struct {
 	VPCResourceControllerPolicy                Ignored `json:"vpcResourceControllerPolicy,omitzero"`
 }
 
-// ServiceAccount is as much of an iam.serviceAccounts entry as tells whose it is.
+// ServiceAccount is as much of an iam.serviceAccounts entry as tells whose it is and which role it names.
 type ServiceAccount struct {
-	Metadata ObjectName `json:"metadata,omitzero"`
+	Metadata      ObjectName `json:"metadata,omitzero"`
+	AttachRoleARN string     `json:"attachRoleARN,omitzero"`
 }
 
 // ObjectName identifies a Kubernetes object.

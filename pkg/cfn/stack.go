@@ -47,6 +47,9 @@ func (s *Stack) Busy() bool {
 	return strings.HasSuffix(string(s.Status), "_IN_PROGRESS") && s.Status != types.StackStatusReviewInProgress
 }
 
+// Dying reports whether a delete has begun, which may already have taken the stack's resources.
+func (s *Stack) Dying() bool { return strings.HasPrefix(string(s.Status), "DELETE_") }
+
 // Updatable reports whether the stack takes a change set as it is.
 func (s *Stack) Updatable() bool {
 	return slices.Contains([]types.StackStatus{

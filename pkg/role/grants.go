@@ -101,11 +101,7 @@ func (g Grants) With(other Grants) Grants {
 	union := Grants{Managed: slices.Concat(g.Managed, other.managedBeyond(g)), Inline: slices.Clone(g.Inline)}
 	held := g.permissions()
 	for _, policy := range other.Inline {
-		lacking := slices.DeleteFunc(slices.Clone(policy.Document.Statements()), func(written any) bool {
-			granted := permissions{}
-			granted.add(readStatement(written))
-			return len(granted.without(held)) == 0
-		})
+		lacking := slices.DeleteFunc(slices.Clone(policy.Document.Statements()), held.cover)
 		i := slices.IndexFunc(union.Inline, func(p Inline) bool { return p.Name == policy.Name })
 		switch {
 		case len(lacking) == 0:
@@ -118,6 +114,24 @@ func (g Grants) With(other Grants) Grants {
 		}
 	}
 	return union
+}
+
+// alongside returns what lets the pods of both g and next work: all that either allows, and only what both deny.
+func (g Grants) alongside(next Grants) Grants {
+	return g.denyingNoMoreThan(next).With(next.denyingNoMoreThan(g))
+}
+
+func (g Grants) denyingNoMoreThan(other Grants) Grants {
+	lenient, shared := Grants{Managed: g.Managed}, other.permissions()
+	for _, policy := range g.Inline {
+		kept := slices.DeleteFunc(slices.Clone(policy.Document.Statements()), func(written any) bool {
+			return readStatement(written).Effect == "Deny" && !shared.cover(written)
+		})
+		if policy.Document = withStatements(policy.Document, kept); len(kept) > 0 {
+			lenient.Inline = append(lenient.Inline, policy)
+		}
+	}
+	return lenient
 }
 
 func withStatements(document apis.PolicyDocument, statements []any) apis.PolicyDocument {

@@ -149,6 +149,11 @@ func (o *Observer) ownRole(ctx context.Context, r Request) error {
 		return ask(ctx, &o.roles, Name(r.ARN), o.client.liveRole)
 	}, func(ctx context.Context) error {
 		return o.providerIfNew(ctx, r)
+	}, func(ctx context.Context) error {
+		if _, err := o.Stacks(ctx, []Subject{r.Subject}, []string{r.ARN}); !awsx.IsDenied(err) {
+			return err
+		}
+		return nil // a role of the user's own need not be in any stack
 	})
 }
 

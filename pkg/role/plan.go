@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/addonctl/addonctl/pkg/apis"
 	"github.com/addonctl/addonctl/pkg/cfn"
@@ -26,10 +25,13 @@ func (p *Planner) Plan(draft *Draft, requests ...Request) []Binding {
 	bindings := make([]Binding, len(requests))
 	for i, r := range requests {
 		bindings[i] = decision{Planner: p, Request: r, draft: draft}.decide()
-		if stack := p.Holding(bindings[i].ARN); stack != nil {
+		stack := p.Holding(bindings[i].ARN)
+		if stack != nil {
 			bindings[i].Stack = stack.Name
 		}
-		draft.Bound = append(draft.Bound, bindings[i].Stack)
+		if stack == nil || stack.BelongsTo(r.Owner()) {
+			draft.secure(r, bindings[i].Stack, stack)
+		}
 	}
 	p.suggest(requests, bindings, draft)
 	return bindings
@@ -66,7 +68,7 @@ func (d decision) decide() Binding {
 		d.refuseForeign(stack)
 	case stack.Busy():
 		d.draft.Busy = append(d.draft.Busy, stack)
-		if stack.Role != nil && !strings.HasPrefix(string(stack.Status), "DELETE_") {
+		if stack.Role != nil && !stack.Dying() {
 			d.checkReplaced(d.grantsFor(stack))
 		}
 	case stack.OnlyDeletable() || d.renames(stack):
@@ -90,7 +92,7 @@ func (d decision) stackInUse() *Stack {
 	if slices.Contains(d.StackNames(d.Cluster.Name), stack.Name) || d.Source == Kept {
 		return stack
 	}
-	if !stack.Serves(d.Subject) || d.sharedIn(stack) && (stack.Role == nil || !stack.Role.Same(d.grantsFor(stack))) {
+	if !stack.Serves(d.Subject) || d.sharedIn(stack) && (stack.Role == nil || d.wantedOf(stack).Digest() != stack.Role.Digest()) {
 		return nil
 	}
 	return stack
@@ -121,7 +123,7 @@ func (d decision) renames(stack *Stack) bool {
 
 func (d decision) create(name string) Binding {
 	role := newRole(d.Request, d.Cluster).with(d.Grants)
-	role.Boundary = d.boundaryOver("")
+	role.Boundary = d.boundaryOver(d.inheritedBoundary(name))
 	tags := map[string]string{}
 	for _, layer := range []map[string]string{d.NewStackTags, d.Tags, d.tags(d.Cluster.Name)} {
 		maps.Copy(tags, layer)
@@ -137,6 +139,23 @@ func (d decision) create(name string) Binding {
 	d.checkNeeds(role.Grants)
 	d.draft.Grant = append(d.draft.Grant, d.write(name, nil, role, tags))
 	return Binding{Stack: name}
+}
+
+// inheritedBoundary is that of the role of ours that a new one takes over from, since an omitted boundary is kept.
+func (d decision) inheritedBoundary(name string) string {
+	predecessors := []*Stack{d.stacks[name], d.Holding(d.Replaces)}
+	for _, arn := range d.Others {
+		if d.IRSA() {
+			predecessors = append(predecessors, d.Holding(arn))
+		}
+	}
+	for _, stack := range predecessors {
+		// A stack that never came to have a role may have failed for that very boundary.
+		if stack.BelongsTo(d.Owner()) && stack.ARN != "" && stack.Role != nil && stack.Role.Boundary != "" {
+			return stack.Role.Boundary
+		}
+	}
+	return ""
 }
 
 func namedNote(name string) string {
@@ -160,6 +179,9 @@ func (d decision) recreate(stack *Stack) Binding {
 		line.Note = "unused, and made again under its new name"
 	}
 	d.draft.Add(line)
+	if d.Name == "" && stack.ARN != "" && stack.Role != nil {
+		d.Name = stack.Role.Name
+	}
 	return d.create(stack.Name)
 }
 
@@ -174,6 +196,12 @@ func (d decision) grantsFor(stack *Stack) Grants {
 	return stack.Role.Grants
 }
 
+func (d decision) wantedOf(stack *Stack) *Role {
+	wanted := stack.Role.with(d.grantsFor(stack))
+	wanted.Boundary = d.boundaryOver(stack.Role.Boundary)
+	return wanted
+}
+
 func (d decision) boundaryOver(existing string) string {
 	if d.Boundary == apis.None {
 		return ""
@@ -182,19 +210,22 @@ func (d decision) boundaryOver(existing string) string {
 }
 
 func (d decision) update(stack *Stack) {
-	old := stack.Role
-	final := old.with(d.grantsFor(stack))
-	final.Boundary = d.boundaryOver(old.Boundary)
+	old, final := stack.Role, d.wantedOf(stack)
 
 	// Pods that have yet to be replaced keep what they had.
 	interim, removalNote := final, ""
-	oldPodsRemain := d.Unsettled || d.Upgrading && d.runsOn(stack) || d.sharedIn(stack)
-	if oldPodsRemain && len(old.Beyond(final.Grants)) > 0 {
-		interim, removalNote = final.with(old.With(final.Grants)), "once the add-on is healthy"
+	if oldPodsRemain := d.Unsettled || d.Upgrading && d.runsOn(stack) || d.sharedIn(stack); oldPodsRemain {
+		both := final.with(old.alongside(final.Grants))
+		if old.Boundary == "" {
+			both.Boundary = ""
+		}
+		if both.Digest() != final.Digest() {
+			interim, removalNote = both, "once the add-on is healthy"
+		}
 	}
 	old.tell(&d.draft.Notes, final.Grants, d.label(), removalNote)
-	reboundaried := d.draft.Compare("boundary", d.label(), old.Boundary, final.Boundary)
-	changed := reboundaried || !old.Same(interim.Grants)
+	d.draft.Compare("boundary", d.label(), old.Boundary, final.Boundary)
+	changed := old.Digest() != interim.Digest()
 	// A standalone association carries its own tags, so they alone are no cause to update its stack.
 	var tags map[string]string
 	if changed || d.Addon != "" {
@@ -208,9 +239,6 @@ func (d decision) update(stack *Stack) {
 	}
 	if interim != final {
 		d.draft.Revoke = append(d.draft.Revoke, d.write(stack.Name, before, final, nil))
-	}
-	if !stack.Protected && !d.runsOn(stack) { // a killed run had begun to retire it
-		d.draft.Protect(stack, true)
 	}
 	d.checkExisting(stack, final, len(d.draft.Grant)+len(d.draft.Revoke) > writes)
 }

@@ -60,13 +60,16 @@ func (d decision) checkOwnRole() {
 	if d.IRSA() {
 		field = d.Field
 	}
-	if stack := d.Holding(d.ARN); stack != nil && stack.Role != nil {
+	stack := d.Holding(d.ARN)
+	if stack != nil && stack.Role != nil {
 		d.checkNeeds(stack.Role.Grants)
 	}
 	live, wasRead := d.roles[Name(d.ARN)]
 	switch {
 	case d.ARN == d.Current && !d.NoSessionTags:
 		return
+	case stack != nil && (stack.Dying() || stack.OnlyDeletable()):
+		d.draft.Refuse(field, fmt.Sprintf("the stack of that role, %s, is %s", stack.Name, stack.Status), "name another role, or policies for addonctl to make one from")
 	case !strings.HasPrefix(d.ARN, fmt.Sprintf("arn:%s:iam::%s:", d.Cluster.Partition, d.Cluster.Account)):
 		d.draft.Refuse(field, fmt.Sprintf("%s is not in the cluster's account, %s", d.ARN, d.Cluster.Account),
 			"use a role of that account; an association under iam can then reach another through targetRoleARN")

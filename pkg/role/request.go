@@ -35,8 +35,10 @@ type Request struct {
 	Tags           map[string]string
 
 	// Accounts are the service accounts that an IRSA role must admit; nil if unknown.
-	Accounts      []string
-	NoSessionTags bool
+	Accounts []string
+	// AccountPattern, if set, is what a new IRSA role admits in their place.
+	AccountPattern string
+	NoSessionTags  bool
 	// Needs are actions without which the add-on's next version cannot start.
 	Needs []string
 

@@ -14,6 +14,9 @@ import (
 	"github.com/addonctl/addonctl/pkg/cluster"
 )
 
+// TagPreserved marks the stack of a role that another add-on went on using after it was deleted with --preserve.
+const TagPreserved = "addonctl.io/preserved-for"
+
 // Dependants is what hangs on a role in IAM, beyond what its stack made.
 type Dependants struct {
 	// Obstacle is why the role must stay, or "".
@@ -26,6 +29,9 @@ type Dependants struct {
 func (c Client) Dependants(ctx context.Context, stack *Stack, cluster string) (Dependants, error) {
 	if stack.ARN == "" {
 		return Dependants{}, nil
+	}
+	if addon := stack.Tags[TagPreserved]; addon != "" {
+		return Dependants{Obstacle: "the preserved pods of " + addon + " use it; remove the stack's tag " + TagPreserved + " once they are gone"}, nil
 	}
 	if stack.Role == nil {
 		return Dependants{Obstacle: fmt.Sprintf("its stack is not as eksctl or addonctl left it: %v", stack.Unreadable)}, nil
@@ -99,7 +105,7 @@ func Keeping(stack *Stack, reason string) string {
 
 // Retire deletes a stack if no one uses its role and nothing foreign hangs on
 // it. Otherwise it returns the reason to keep it. inUse is asked last, just before the delete.
-func (c Client) Retire(ctx context.Context, stale *Stack, of *cluster.Cluster, inUse func(ctx context.Context, arn string) (reason string, err error)) (string, error) {
+func (c Client) Retire(ctx context.Context, stale *Stack, of *cluster.Cluster, inUse func(context.Context, *Stack) (reason string, err error)) (string, error) {
 	if stale.Busy() {
 		if _, err := c.Stacks.Settle(ctx, stale.Name, stale.ID); err != nil {
 			return "", err
@@ -109,17 +115,17 @@ func (c Client) Retire(ctx context.Context, stale *Stack, of *cluster.Cluster, i
 	switch {
 	case stack == nil:
 		return "", err
-	case stack.Busy():
-		return c.Retire(ctx, stack, of, inUse)
 	case !stack.BelongsTo(stale.Subject.Owner()):
 		return "its tags are no longer ours", nil
+	case stack.Busy():
+		return c.Retire(ctx, stack, of, inUse)
 	}
 	dependants, err := c.Dependants(ctx, stack, of.Name)
 	if err != nil || dependants.Obstacle != "" {
 		return dependants.Obstacle, err
 	}
 	if stack.ARN != "" {
-		if reason, err := inUse(ctx, stack.ARN); reason != "" || err != nil {
+		if reason, err := inUse(ctx, stack); reason != "" || err != nil {
 			return reason, err
 		}
 	}

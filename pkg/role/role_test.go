@@ -126,6 +126,8 @@ func TestTrust(t *testing.T) {
 		{irsa, web, true},
 		{irsa, web + ", Condition: {StringLike: {'oidc.example/id/1:sub': 'system:serviceaccount:apps:*'}}", true},
 		{irsa, web + ", Condition: {StringEquals: {'oidc.example/id/1:sub': 'system:serviceaccount:apps:other'}}", false},
+		{irsa, web + ", Condition: {StringEquals: {'oidc.example/id/1:sub': 'system:serviceaccount:apps:*'}}", false},
+		{irsa, web + ", Condition: {StringLike: {'oidc.example/id/1:sub': 'system:serviceaccount:APPS:*'}}", false},
 		{irsa, strings.Replace(web, "id/1", "id/2", 1), false},
 	} {
 		if fault := c.request.trustFault(document(t, "Statement: {"+c.statement+"}"), prod); (fault == "") != c.works {

@@ -52,11 +52,14 @@ func (l list) MarshalJSON() ([]byte, error) {
 	return json.Marshal([]string(l))
 }
 
-// matches applies IAM's wildcards.
-func (l list) matches(text string) bool {
+// like applies IAM's wildcards, and matches does so in any letter case.
+func (l list) like(text string) bool    { return l.match("", text) }
+func (l list) matches(text string) bool { return l.match("(?i)", text) }
+
+func (l list) match(flags, text string) bool {
 	return slices.ContainsFunc(l, func(pattern string) bool {
 		pattern = strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(pattern))
-		matched, _ := regexp.MatchString("(?i)^"+pattern+"$", text)
+		matched, _ := regexp.MatchString(flags+"^"+pattern+"$", text)
 		return matched
 	})
 }
@@ -133,6 +136,13 @@ func (p permissions) without(other permissions) permissions {
 	rest := maps.Clone(p)
 	maps.DeleteFunc(rest, func(key permission, _ string) bool { return other[key] != "" })
 	return rest
+}
+
+// cover reports whether a statement would add nothing.
+func (p permissions) cover(written any) bool {
+	granted := permissions{}
+	granted.add(readStatement(written))
+	return len(granted.without(p)) == 0
 }
 
 // sentences tells the permissions, with the actions on one resource together.

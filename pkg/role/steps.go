@@ -1,8 +1,10 @@
 package role
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/addonctl/addonctl/pkg/apis"
 	"github.com/addonctl/addonctl/pkg/cfn"
 	"github.com/addonctl/addonctl/pkg/diff"
 )
@@ -12,10 +14,13 @@ type Binding struct {
 	ARN, Stack string
 }
 
+// NewRoleLabel names a role whose ARN is not known yet.
+const NewRoleLabel = "the new role"
+
 // Label names the role in a plan.
 func (b Binding) Label() string {
 	if b.ARN == "" && b.Stack != "" {
-		return "the new role"
+		return NewRoleLabel
 	}
 	return Label(b.ARN)
 }
@@ -39,6 +44,8 @@ type Steps struct {
 	// Clear are stacks in the way of new ones of the same name.
 	Clear []*Stack
 	Grant []Write
+	// Adopted names the stacks whose roles are about to be bound, which must still stand then.
+	Adopted []string
 	// Revoke and Retire come only once the pods have moved on and are healthy.
 	Revoke []Write
 	Retire []*Stack
@@ -46,8 +53,10 @@ type Steps struct {
 	Kept []string
 }
 
-// Empty reports whether there is nothing to write.
-func (s Steps) Empty() bool { return len(s.Clear)+len(s.Grant)+len(s.Revoke)+len(s.Retire) == 0 }
+// Empty reports whether there is surely nothing to write.
+func (s Steps) Empty() bool {
+	return len(s.Busy)+len(s.Clear)+len(s.Grant)+len(s.Revoke)+len(s.Retire) == 0
+}
 
 // Draft collects the decisions for one add-on or association.
 type Draft struct {
@@ -59,6 +68,23 @@ type Draft struct {
 	// needed and wantsYAML are the grants that would mend some refusals, and the indexes of those.
 	needed    map[Subject]Grants
 	wantsYAML []int
+}
+
+// secure notes that a subject is to run on a stack's role. stack is nil if it is yet to be made.
+func (d *Draft) secure(r Request, name string, stack *Stack) {
+	if name == "" || slices.Contains(d.Bound, name) {
+		return
+	}
+	d.Bound = append(d.Bound, name)
+	isNewlyBound := stack == nil || !r.runsOn(stack)
+	if isNewlyBound {
+		d.Adopted = append(d.Adopted, name)
+	}
+	// A run that set out to retire it took its protection off. One that eksctl made may never have had any.
+	if stack != nil && !stack.Protected && stack.Updatable() && (isNewlyBound || stack.Tags[tagVersion] == formatVersion || stack.Tags[apis.AnnotationOwner] != "") {
+		d.Add(diff.Line{Op: diff.Add, What: "termination protection", To: "stack " + name})
+		d.Protect(stack, true)
+	}
 }
 
 // Protect adds a step that switches a stack's termination protection.

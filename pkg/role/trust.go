@@ -1,6 +1,7 @@
 package role
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,13 +23,10 @@ func providerARN(c *cluster.Cluster) string {
 	return fmt.Sprintf("arn:%s:iam::%s:oidc-provider/%s", c.Partition, c.Account, c.Issuer)
 }
 
-// irsaSubjects are the tokens' "sub" claims that the role is for.
-func (r Request) irsaSubjects() (subjects list) {
-	for _, account := range r.Accounts {
+// irsaSubjects are the "sub" claims of some service accounts' tokens.
+func (r Request) irsaSubjects(accounts []string) (subjects list) {
+	for _, account := range accounts {
 		subjects = append(subjects, "system:serviceaccount:"+r.Namespace+":"+account)
-	}
-	if subjects == nil {
-		return list{"system:serviceaccount:" + r.Namespace + ":*"}
 	}
 	return subjects
 }
@@ -38,9 +36,9 @@ func (r Request) newTrust(c *cluster.Cluster) apis.PolicyDocument {
 	if !r.IRSA() {
 		return documentOf(statement{Effect: "Allow", Principal: principal{Service: list{podsService}}, Action: podActions})
 	}
-	subjects, operator := r.irsaSubjects(), "StringEquals"
-	if strings.Contains(strings.Join(subjects, ""), "*") {
-		operator = "StringLike"
+	subjects, operator := r.irsaSubjects(r.Accounts), "StringEquals"
+	if r.AccountPattern != "" || r.Accounts == nil {
+		subjects, operator = r.irsaSubjects([]string{cmp.Or(r.AccountPattern, "*")}), "StringLike"
 	}
 	return documentOf(statement{Effect: "Allow", Principal: principal{Federated: list{providerARN(c)}}, Action: list{irsaAction}}.
 		when("StringEquals", c.Issuer+":aud", irsaAudience).when(operator, c.Issuer+":sub", subjects...))
@@ -64,7 +62,7 @@ func (r Request) trustFault(trust apis.PolicyDocument, c *cluster.Cluster) strin
 	}
 	admitted := slices.ContainsFunc(statements, func(s statement) bool {
 		for key, value := range tags {
-			if wanted := s.required(sessionTag + key); wanted != nil && (r.NoSessionTags || !wanted.matches(value)) {
+			if met, isRestricted := s.admits(sessionTag+key, value); !met || isRestricted && r.NoSessionTags {
 				return false
 			}
 		}
@@ -84,17 +82,16 @@ func (r Request) irsaFault(statements []statement, c *cluster.Cluster) string {
 		return "it does not trust the cluster's OIDC provider, " + providerARN(c)
 	}
 	admitted := slices.ContainsFunc(statements, func(s statement) bool {
-		audiences, wanted := s.required(c.Issuer+":aud"), s.required(c.Issuer+":sub")
-		if audiences != nil && !audiences.matches(irsaAudience) {
-			return false
-		}
-		return wanted == nil || r.Accounts == nil ||
-			slices.ContainsFunc(r.irsaSubjects(), wanted.matches) || slices.ContainsFunc(wanted, r.irsaSubjects().matches)
+		forSTS, _ := s.admits(c.Issuer+":aud", irsaAudience)
+		return forSTS && (r.Accounts == nil || slices.ContainsFunc(r.irsaSubjects(r.Accounts), func(subject string) bool {
+			met, _ := s.admits(c.Issuer+":sub", subject)
+			return met
+		}))
 	})
 	if admitted {
 		return ""
 	}
-	return fmt.Sprintf("its conditions do not admit %s for %s", strings.Join(r.irsaSubjects(), " or "), irsaAudience)
+	return fmt.Sprintf("its conditions do not admit %s for %s", strings.Join(r.irsaSubjects(r.Accounts), " or "), irsaAudience)
 }
 
 func throughProvider(statements []statement, c *cluster.Cluster) []statement {
@@ -103,23 +100,27 @@ func throughProvider(statements []statement, c *cluster.Cluster) []statement {
 	})
 }
 
-// required returns the values of which a key must have one, or nil.
-func (s statement) required(key string) (wanted list) {
+// admits reports whether a key's value meets the statement's conditions, and whether there are any on that key.
+func (s statement) admits(key, value string) (met, isRestricted bool) {
+	met = true
 	for operator, conditions := range s.Condition {
 		operator = operator[strings.Index(operator, ":")+1:] // drops ForAnyValue: and the like
 		for name, anyOf := range conditions {
-			if (operator == "StringEquals" || operator == "StringLike") && strings.EqualFold(name, key) && !strings.Contains(strings.Join(anyOf, ""), "${") {
-				wanted = append(wanted, anyOf...)
+			if operator != "StringEquals" && operator != "StringLike" || !strings.EqualFold(name, key) {
+				continue
 			}
+			isRestricted = true
+			matches := slices.Contains(anyOf, value) || operator == "StringLike" && anyOf.like(value)
+			met = met && (matches || strings.Contains(strings.Join(anyOf, ""), "${"))
 		}
 	}
-	return wanted
+	return met, isRestricted
 }
 
 // admitsWholeCluster reports whether any pod in the cluster can assume the role.
 func admitsWholeCluster(trust apis.PolicyDocument, c *cluster.Cluster) bool {
 	return slices.ContainsFunc(throughProvider(statementsOf(trust), c), func(s statement) bool {
-		wanted := s.required(c.Issuer + ":sub")
-		return wanted == nil || wanted.matches("system:serviceaccount:any namespace:any account")
+		met, _ := s.admits(c.Issuer+":sub", "system:serviceaccount:any namespace:any account")
+		return met
 	})
 }

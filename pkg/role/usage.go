@@ -25,12 +25,12 @@ type Usage struct {
 
 // withoutIAM are the add-ons known to make no AWS call under a role of their own.
 var withoutIAM = []string{
-	apis.CoreDNS, apis.KubeProxy, apis.PodIdentityAgent, "metrics-server", "snapshot-controller", "cert-manager", "aws-guardduty-agent",
+	apis.CoreDNS, apis.KubeProxy, apis.PodIdentityAgent, "metrics-server", "snapshot-controller", "aws-guardduty-agent",
 }
 
 // MayHideRole reports whether an add-on's pods may be running on a role that it no longer names.
 func MayHideRole(addon *cluster.Addon) bool {
-	if addon == nil || slices.Contains(withoutIAM, addon.Name) {
+	if addon == nil || slices.Contains(withoutIAM, addon.Name) && len(addon.Roles()) == 0 {
 		return false
 	}
 	return addon.Status == types.AddonStatusUpdating || addon.Status == types.AddonStatusUpdateFailed || addon.Status == types.AddonStatusDegraded
@@ -110,18 +110,26 @@ func (c Client) Elsewhere(ctx context.Context, region *Region, except string) (*
 }
 
 // ReasonToKeep says why another cluster stands in the way of retiring a role, or "".
-func (e *Elsewhere) ReasonToKeep(arn string) string {
+// isKnown, which may be nil, vouches that an add-on's earlier roles are accounted for.
+func (e *Elsewhere) ReasonToKeep(stack *Stack, isKnown func(cluster, addon string) bool) string {
 	if e == nil {
 		return ""
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Clusters)) {
-		usage := e.Clusters[name]
-		if users := usage.Users[Key(arn)]; len(users) > 0 {
+		usage, addon := e.Clusters[name], stack.Subject.Addon
+		switch users := usage.Users[Key(stack.ARN)]; {
+		case len(users) > 0:
 			return users[0] + " in cluster " + name + " uses it"
-		}
-		if usage.Denied {
+		case usage.Denied:
 			return "cluster " + name + " may use it, and may not be read"
+		case slices.Contains(usage.Unsettled, addon) && stack.trustsAnyCluster() && (isKnown == nil || !isKnown(name, addon)):
+			return "the last update of " + addon + " in cluster " + name + " has not ended well, so its old pods may use it"
 		}
 	}
 	return ""
+}
+
+// trustsAnyCluster is true of a pod identity role. An IRSA role trusts one cluster's issuer.
+func (s *Stack) trustsAnyCluster() bool {
+	return s.Role == nil || slices.ContainsFunc(statementsOf(s.Role.Trust), func(st statement) bool { return st.Principal.Service.matches(podsService) })
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/addonctl/addonctl/internal/parallel"
 	"github.com/addonctl/addonctl/pkg/cfn"
 	"github.com/addonctl/addonctl/pkg/cluster"
 )
@@ -42,4 +43,15 @@ func (c Client) Write(ctx context.Context, w Write, of *cluster.Cluster) (string
 		return "", fmt.Errorf("%s: %w", w.Name, cfn.ErrConflict)
 	}
 	return now.ARN, c.Stacks.Update(ctx, &now.Stack, w.Definition, logicalID)
+}
+
+// CheckStanding fails with cfn.ErrConflict if someone has begun to retire one of the stacks.
+func (c Client) CheckStanding(ctx context.Context, names []string) error {
+	return parallel.Each(ctx, names, func(ctx context.Context, name string) error {
+		stack, err := c.Stacks.Describe(ctx, name)
+		if err == nil && (stack == nil || stack.Dying() || !stack.Protected) {
+			return fmt.Errorf("%s: %w", name, cfn.ErrConflict)
+		}
+		return err
+	})
 }

@@ -78,7 +78,7 @@ func (c *compiled) explain(err *jsonschema.ValidationError) (faults []string) {
 		return []string{strings.TrimPrefix(strings.Join(err.InstanceLocation, ".")+": "+describe(err), ": ")}
 	}
 	for _, key := range unknown.Properties {
-		fault := strings.Join(append(slices.Clone(err.InstanceLocation), key), ".") + ": no such key"
+		fault := strings.Join(append(slices.Clone(err.InstanceLocation), safeKey(key)), ".") + ": no such key"
 		if closest := suggest.Closest(key, c.keysAt(err.SchemaURL)); closest != "" {
 			fault += " (did you mean " + closest + "?)"
 		}

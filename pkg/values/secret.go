@@ -10,7 +10,7 @@ import (
 // Hidden stands in for a secret.
 const Hidden = "(hidden)"
 
-const secretWords = `passw(or)?d|passphrase|secret|token|credential|authorization|(api|access|private|license|auth)[-_ ]?key`
+const secretWords = `passw(or)?d|passphrase|pwd|(\b|_)pass(\b|_)|(?-i:Pass)\b|secret|token|credential|authorization|(api|access|private|license|auth)[-_ ]?key`
 
 var (
 	secretKey = regexp.MustCompile(`(?i)` + secretWords)
@@ -23,6 +23,14 @@ const shortestScrubbed = 4
 
 // LooksSecret reports whether a key's value must not be printed.
 func LooksSecret(key string) bool { return secretKey.MatchString(key) }
+
+// safeKey hides the end of a key that is a mistyped "password:value".
+func safeKey(key string) string {
+	if at := secretText.FindStringIndex(key); at != nil {
+		return key[:at[1]] + Hidden
+	}
+	return key
+}
 
 func isSecretIn(mapping map[string]any, key string) bool {
 	switch mapping[key].(type) {
@@ -107,7 +115,10 @@ func appendLeaves(leaves []string, value any) []string {
 		}
 	case nil, bool:
 	default:
-		leaves = append(leaves, fmt.Sprint(value))
+		// A message may quote one line of a long text.
+		for line := range strings.Lines(fmt.Sprint(value)) {
+			leaves = append(leaves, strings.TrimSpace(line))
+		}
 	}
 	return leaves
 }

@@ -104,7 +104,7 @@ func diff(path []string, from, to map[string]any) (differences []Difference) {
 		if had && has && equal(before, after) {
 			continue
 		}
-		here := append(slices.Clone(path), key)
+		here := append(slices.Clone(path), safeKey(key))
 		left, leftIsMapping := before.(map[string]any)
 		right, rightIsMapping := after.(map[string]any)
 		hidden := isSecretIn(from, key) || isSecretIn(to, key)

@@ -59,6 +59,19 @@ func TestDiffGoesByKeyAndHidesSecrets(t *testing.T) {
 	}
 }
 
+func TestWhichKeysLookSecret(t *testing.T) {
+	for key, want := range map[string]bool{
+		"db_pass": true, "dbPass": true, "PWD": true, "apiKey": true, "AWS_SECRET_ACCESS_KEY": true, "bypass": false, "passthrough": false, "key": false,
+	} {
+		if LooksSecret(key) != want {
+			t.Errorf("LooksSecret(%s) is not %v", key, want)
+		}
+	}
+	if got := Diff(Tree{}, mustParse(t, "{password:hunter2}")); got[0].Key != "password:"+Hidden {
+		t.Errorf("a mistyped pair is told as %v", got)
+	}
+}
+
 func TestRedactAndScrub(t *testing.T) {
 	const document = "config: |\n  output:\n    api_key: abcd1234\nauth: {Password: hunter2}"
 	if got := Redact(document); got != `{"auth":{"Password":"(hidden)"},"config":"(hidden)"}` {

@@ -1,0 +1,37 @@
+package fleet
+
+import (
+	"cmp"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Each calls work for every item, up to bound at once.
+func Each[T any](items []T, bound int, work func(T)) {
+	var group errgroup.Group
+	group.SetLimit(cmp.Or(bound, DefaultBound))
+	for _, item := range items {
+		group.Go(func() error {
+			work(item)
+			return nil
+		})
+	}
+	_ = group.Wait() // work returns no error
+}
+
+// Answer is what one cluster said to a question that only reads.
+type Answer[T any] struct {
+	Member
+	Value T
+	Err   error
+}
+
+// Ask puts one question to every cluster. One's failure does not stop the others.
+func Ask[T any](members []Member, bound int, question func(Member) (T, error)) []*Answer[T] {
+	answers := make([]*Answer[T], len(members))
+	for i, member := range members {
+		answers[i] = &Answer[T]{Member: member}
+	}
+	Each(answers, bound, func(a *Answer[T]) { a.Value, a.Err = question(a.Member) })
+	return answers
+}

@@ -1,0 +1,73 @@
+package addon_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/addonctl/addonctl/internal/sandbox"
+	"github.com/addonctl/addonctl/pkg/addon"
+)
+
+const dnsToLatest = "addons: [{name: external-dns, version: latest, useDefaultPodIdentityAssociations: true}]"
+
+func TestRollbackAndThePrintedEntryBothPutEverythingBack(t *testing.T) {
+	for _, body := range []string{
+		"addons: [{name: external-dns, version: latest, configurationValues: {policy: sync}, podIdentityAssociations: [], attachPolicyARNs: [" + readOnly + "]}]",
+		"addons: [{name: external-dns, version: latest, permissionsBoundary: " + readOnly +
+			", podIdentityAssociations: [{serviceAccountName: external-dns, permissionPolicyARNs: [" + readOnly + "]}]}]",
+	} {
+		for _, automatic := range []bool{true, false} {
+			inWorld(t, func(w *world) {
+				role := w.dnsOnOurRole(sandbox.Degraded)
+				if w.applying.RollbackOnFailure = automatic; automatic {
+					w.ends(addon.RolledBack, body, "InsufficientNumberOfReplicas")
+				} else {
+					w.converges("addons:\n" + w.ends(addon.Failed, body).result.Outcomes[0].Earlier)
+				}
+				live := w.addon(dns)
+				w.equal("add-on", []string{live.Status, live.Version, live.IRSARole, live.Associations[dnsAccount]}, []string{"ACTIVE", "v0.20.0-eksbuild.2", "", role})
+				w.equal("values are cleared", live.Values == "" || live.Values == "{}", true)
+				w.equal("role", append(w.policies(role), w.Roles()[role].Boundary), []string{route53, ""})
+				w.equal("stacks", w.stackNames(), []string{dnsStack})
+			})
+		}
+	}
+}
+
+func TestRollbackPutsBackBothIdentitiesAndDeletesNeither(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.dnsOnOurRole(sandbox.Conflict)
+		irsa := w.irsaRole(dns, route53)
+		w.prod.EditAddon(dns, func(a *sandbox.Addon) { a.IRSARole = irsa })
+		w.applying.RollbackOnFailure = true
+		w.ends(addon.RolledBack, dnsToLatest)
+		w.equal("role and stacks", []any{w.addon(dns).IRSARole, len(w.Stacks())}, []any{irsa, 2})
+	})
+}
+
+func TestRollbackIsOnlyForAVerdictOnOurOwnUpdate(t *testing.T) {
+	for name, meanwhile := range map[string]func(*world){
+		"it cannot be watched": func(w *world) { w.SetDenied("eks:DescribeUpdate") },
+		"another job changed it": func(w *world) {
+			w.prod.EditAddon(dns, func(a *sandbox.Addon) { a.Version = "v0.21.0-eksbuild.9" })
+		},
+	} {
+		inWorld(t, func(w *world) {
+			w.dnsOnOurRole()
+			w.applying.RollbackOnFailure = true
+			time.AfterFunc(30*time.Second, func() { meanwhile(w) })
+			w.equal("writes when "+name, w.ends(addon.Failed, dnsToLatest).writes(), []string{"UpdateAddon"})
+		})
+	}
+}
+
+func TestAnInterruptedRollbackSaysSo(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.dnsOnOurRole(sandbox.Conflict, sandbox.Stuck)
+		w.applying.RollbackOnFailure = true
+		ctx, interrupt := context.WithCancel(w.Context())
+		time.AfterFunc(5*time.Minute, interrupt)
+		w.says(w.attempt(ctx, w.config(dnsToLatest)), "Status:interrupted", "in flight: its rollback")
+	})
+}
