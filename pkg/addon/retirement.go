@@ -44,7 +44,8 @@ func (c *claims) leaving(arn, self string) []string {
 
 // reasonToKeep says why a role that self is done with cannot go, or "".
 // mayWait excuses the users that this run is still going to move.
-func (c *claims) reasonToKeep(arn, self string, usage role.Usage, mayWait bool) string {
+func (c *claims) reasonToKeep(stack *role.Stack, self string, usage role.Usage, mayWait bool) string {
+	arn := stack.ARN
 	if usage.Denied {
 		return "the cluster's add-ons and associations may not be listed to see who uses it"
 	}
@@ -57,6 +58,9 @@ func (c *claims) reasonToKeep(arn, self string, usage role.Usage, mayWait bool) 
 		if !mayWait || !c.inRun[user] {
 			return user + " uses it"
 		}
+	}
+	if stack.OnlyDeletable() {
+		return "" // its role has lost its policies or never worked, so no old pod can depend on it
 	}
 	for _, name := range usage.Unsettled {
 		// One that was at rest when the run began is known to have had other roles.
@@ -90,7 +94,7 @@ func (p *planner) planRetirements(d *draft, e evidence, peers *claims) {
 		if stack.ARN == "" {
 			return ""
 		}
-		return cmp.Or(peers.reasonToKeep(stack.ARN, d.change.Name, usage, mayWait), e.dependants[stack.Name].Obstacle, e.elsewhere.ReasonToKeep(stack, nil))
+		return cmp.Or(peers.reasonToKeep(stack, d.change.Name, usage, mayWait), e.dependants[stack.Name].Obstacle, e.elsewhere.ReasonToKeep(stack, nil))
 	}
 	for _, stack := range d.Clear {
 		if why := reason(stack, e.usage, false); why != "" && len(d.Problems) == 0 {

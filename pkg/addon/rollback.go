@@ -100,7 +100,7 @@ func (t *task) rollBack(ctx context.Context) {
 
 // confineRollback keeps a rollback to undoing this run's work.
 func (t *task) confineRollback(back *Change) {
-	back.Roles.Retire = slices.DeleteFunc(back.Roles.Retire, func(s *role.Stack) bool { return t.written[s.Name] == "" })
+	back.Roles.Retire, back.Roles.Kept = nil, nil // the file still asks for a role that this run made, so another job may be binding it
 	// No entry can ask for IRSA beside pod identity, but the add-on may have had both.
 	if before := t.planned.Addon.Before; len(before.Associations) > 0 {
 		for i := range back.Addon.Calls {

@@ -84,6 +84,9 @@ func together(jobs []func() error) error {
 // have moved on. ACTIVE alone does not show that: the read may be stale, and an
 // update that failed before it touched the pods leaves them as they were.
 func (t *task) confirm(ctx context.Context) (err error) {
+	if err := t.roles.CheckStanding(ctx, t.change.Roles.Adopted); err != nil {
+		return err // another job retired a role just as it was being bound
+	}
 	steps, last := t.change.Addon, t.last
 	takesAway := len(t.change.Roles.Revoke)+len(t.change.Roles.Retire) > 0
 	if overtaken := t.change != t.planned; (takesAway || overtaken) && !t.unconfirmed && last == nil && steps != nil && !steps.Delete && !steps.Install {
@@ -172,5 +175,17 @@ func (t *task) inUseSince(ctx context.Context, stack *role.Stack, since parallel
 		isKnown = neighbours.Knows
 	}
 	now, err := t.usage.Get(ctx, since)
-	return cmp.Or(t.claims.reasonToKeep(stack.ARN, t.change.Name, now.usage, false), now.elsewhere.ReasonToKeep(stack, isKnown)), err
+	reason = cmp.Or(t.claims.reasonToKeep(stack, t.change.Name, now.usage, false), now.elsewhere.ReasonToKeep(stack, isKnown))
+	if reason != "" || err != nil || t.change.Addon == nil || stack.OnlyDeletable() {
+		return reason, err
+	}
+	// Another job's update may bind the role again, and would show here before it does in the add-on.
+	last, err := t.client.EKS.LastUpdate(ctx, t.plan.Cluster.Name, t.change.Name)
+	switch {
+	case last != nil && !t.change.Addon.Delete && (last.InProgress() || t.last != nil && last.ID != t.last.ID):
+		return "someone else has begun update " + last.ID, nil
+	case awsx.IsDenied(err):
+		return "", nil // confirm has seen to it that this task followed the update itself
+	}
+	return "", err
 }

@@ -173,7 +173,7 @@ func (w *watch) shows(live *cluster.Addon) bool {
 		pods[account] = w.arn(binding)
 	}
 	// EKS has been seen to go on showing an IRSA role that associations have replaced.
-	irsaIsMoot := len(live.Associations) > 0 && !w.update.Failed()
+	irsaIsMoot := w.isFresh && len(live.Associations) > 0 && !w.update.Failed()
 	return (w.call.Version == "" || live.Version == w.call.Version) &&
 		(w.call.Values == "" || values.Same(live.Values, w.call.Values)) &&
 		(w.call.Pods == nil || maps.Equal(podRoles(live), pods)) &&

@@ -166,7 +166,7 @@ func namedNote(name string) string {
 }
 
 func (d decision) recreate(stack *Stack) Binding {
-	inUse := d.runsOn(stack) || d.Unsettled && stack.ARN != ""
+	inUse := d.runsOn(stack) || d.Unsettled && !stack.OnlyDeletable()
 	switch {
 	case inUse && !stack.OnlyDeletable():
 		d.draft.Refuse(d.Field+".roleName", fmt.Sprintf("is immutable while the role is in use: it cannot change from %s to %s", Name(stack.ARN), d.Name), apis.RemedyRenameRole)
