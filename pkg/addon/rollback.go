@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/addonctl/addonctl/internal/awsx"
 	"github.com/addonctl/addonctl/pkg/apis"
@@ -100,11 +101,27 @@ func (t *task) rollBack(ctx context.Context) {
 
 // confineRollback keeps a rollback to undoing this run's work.
 func (t *task) confineRollback(back *Change) {
-	back.Roles.Retire, back.Roles.Kept = nil, nil // the file still asks for a role that this run made, so another job may be binding it
+	back.Roles.Retire = slices.DeleteFunc(back.Roles.Retire, func(s *role.Stack) bool { return t.written[s.Name] == "" })
 	// No entry can ask for IRSA beside pod identity, but the add-on may have had both.
 	if before := t.planned.Addon.Before; len(before.Associations) > 0 {
 		for i := range back.Addon.Calls {
 			back.Addon.Calls[i].IRSA = role.Binding{ARN: before.IRSARole}
+		}
+	}
+}
+
+// headStart is long enough for a job that was waiting for the rollback to end to send its own update.
+const headStart = 10 * time.Second
+
+func (t *task) isRollingBack() bool { return t.config != t.plan.Config }
+
+// letOthersGoFirst comes before a rollback retires a role. The file still asks
+// for that role, so a second job may be about to bind it, and has to show first.
+func (t *task) letOthersGoFirst(ctx context.Context) {
+	if t.isRollingBack() && len(t.change.Roles.Retire) > 0 {
+		select {
+		case <-time.After(headStart):
+		case <-ctx.Done():
 		}
 	}
 }

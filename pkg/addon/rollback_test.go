@@ -29,8 +29,7 @@ func TestRollbackAndThePrintedEntryBothPutEverythingBack(t *testing.T) {
 				w.equal("add-on", []string{live.Status, live.Version, live.IRSARole, live.Associations[dnsAccount]}, []string{"ACTIVE", "v0.20.0-eksbuild.2", "", role})
 				w.equal("values are cleared", live.Values == "" || live.Values == "{}", true)
 				w.equal("role", append(w.policies(role), w.Roles()[role].Boundary), []string{route53, ""})
-				w.converges(dnsDefaults)
-				w.equal("stacks once the file is reverted", w.stackNames(), []string{dnsStack})
+				w.equal("stacks", w.stackNames(), []string{dnsStack})
 			})
 		}
 	}

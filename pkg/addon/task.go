@@ -118,7 +118,7 @@ func (t *task) replan(ctx context.Context) error {
 	if len(plan.Changes) > 0 {
 		next = plan.Changes[0]
 	}
-	if isRollback := t.config != t.plan.Config; isRollback {
+	if t.isRollingBack() {
 		t.confineRollback(next)
 	} else if t.plan.reviewed && !next.isWithin(t.planned) {
 		return &failure{message: "it has changed since the plan was saved", remedy: "plan again"}
