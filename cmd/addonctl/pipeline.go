@@ -122,6 +122,7 @@ func (p *pipeline) apply(ctx context.Context, members []fleet.Member) error {
 		}
 		printer.Plans(wave, len(members) > 1)
 	}
+	p.progress.Reading(len(members))
 	reports := p.Apply(ctx, members)
 	p.progress.Pause()
 	p.code = exitCodeOf(ctx, reports)

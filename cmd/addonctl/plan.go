@@ -29,7 +29,9 @@ func (a *app) planCommand() *cobra.Command {
 			return err
 		}
 		p.Bound = p.bound
+		a.progress.Reading(len(members))
 		reports := p.Plan(ctx, members)
+		a.progress.Pause()
 		if a.output == outputText {
 			a.stdout.Plans(reports, len(reports) > 1)
 		}

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/addonctl/addonctl/internal/fleet"
@@ -12,42 +11,6 @@ import (
 	"github.com/addonctl/addonctl/pkg/values"
 	"github.com/addonctl/addonctl/pkg/version"
 )
-
-// Listing is an answer in both its forms: rows for people, and data for scripts.
-type Listing struct {
-	// Rows begins with the heading.
-	Rows [][]string
-	Data any
-}
-
-// Table prints a listing's rows.
-func (p Printer) Table(listing Listing) { p.table(listing.Rows) }
-
-// Markdown prints a listing's rows as a Markdown table.
-func (p Printer) Markdown(listing Listing) {
-	var page strings.Builder
-	markdownTable(&page, listing.Rows)
-	p.block("", strings.TrimSuffix(page.String(), "\n"))
-}
-
-// gather joins the rows of a fleet's answers, with a column for the cluster if there are several.
-func gather[T any](answers []*fleet.Answer[[]T], heading []string, row func(fleet.Member, T) []string) [][]string {
-	inFleet := len(answers) > 1
-	if inFleet {
-		heading = append([]string{"CLUSTER"}, heading...)
-	}
-	rows := [][]string{heading}
-	for _, answer := range answers {
-		for _, item := range answer.Value {
-			cells := row(answer.Member, item)
-			if inFleet {
-				cells = append([]string{answer.Label()}, cells...)
-			}
-			rows = append(rows, cells)
-		}
-	}
-	return rows
-}
 
 // addonSummary has eksctl's field names, since scripts parse them, and then ours.
 type addonSummary struct {
@@ -137,48 +100,4 @@ func Associations(answers []*fleet.Answer[[]*cluster.Association]) Listing {
 		return []string{a.Namespace, a.ServiceAccount, a.ID, orDash(a.Owner()), strings.TrimSuffix(role.Label(a.RoleARN)+" → "+a.TargetRoleARN, " → ")}
 	})
 	return Listing{rows, summaries}
-}
-
-type offeredVersion struct {
-	Version   version.Version `json:"version"`
-	Installed bool            `json:"installed"`
-	Default   bool            `json:"default"`
-	Offered   bool            `json:"offered"`
-}
-
-// Versions lists what is offered of an add-on, newest first, and the installed version even if it no longer is.
-func Versions(offer version.Offer, installed version.Version) Listing {
-	listing, all := Listing{Rows: [][]string{{"VERSION", "NOTE"}}}, offer.Versions
-	if installed != "" {
-		all = version.NewOffer(append([]version.Version{installed}, all...), "").Versions
-	}
-	var data []offeredVersion
-	for _, v := range all {
-		item := offeredVersion{v, v == installed, v == offer.Default, offer.Has(v)}
-		var notes []string
-		for _, note := range []struct {
-			text    string
-			applies bool
-		}{{"installed", item.Installed}, {"default", item.Default}, {"latest", v == offer.Latest()}, {"no longer offered", !item.Offered}} {
-			if note.applies {
-				notes = append(notes, note.text)
-			}
-		}
-		data, listing.Rows = append(data, item), append(listing.Rows, []string{string(v), strings.Join(notes, ", ")})
-	}
-	listing.Data = data
-	return listing
-}
-
-// Pins lists the versions that pin changes.
-func Pins(answers []*fleet.Answer[map[string]string]) Listing {
-	rows := [][]string{{"FILE", "ADD-ON", "WAS", "PINNED"}}
-	for _, answer := range answers {
-		for _, entry := range answer.Config.Addons {
-			if pinned := answer.Value[entry.Name]; pinned != entry.Version {
-				rows = append(rows, []string{answer.Config.Position().File, entry.Name, cmp.Or(entry.Version, "-"), pinned})
-			}
-		}
-	}
-	return Listing{Rows: rows}
 }

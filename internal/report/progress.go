@@ -73,6 +73,15 @@ func (p *Progress) Event(event addon.Event) {
 	}
 }
 
+// Reading shows that a fleet is being read, which can take a while, until the next Pause.
+func (p *Progress) Reading(clusters int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if clusters > 1 {
+		p.activity(count(clusters, "cluster")).set(func(a *activity) { a.step = "reading" })
+	}
+}
+
 // Debug shows a line at the highest verbosity.
 func (p *Progress) Debug(text string) {
 	p.mu.Lock()

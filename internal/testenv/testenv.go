@@ -2,6 +2,7 @@
 package testenv
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"strings"
@@ -24,6 +25,13 @@ func Isolate() {
 	for _, pair := range Vars {
 		name, value, _ := strings.Cut(pair, "=")
 		_ = os.Setenv(name, value)
+	}
+}
+
+// SeedRapid makes a package's rapid properties repeatable. -rapid.seed still overrides it.
+func SeedRapid() {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
 	}
 }
 

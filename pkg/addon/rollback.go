@@ -68,6 +68,20 @@ func isVerdict(err error) bool {
 	return isKnown && known.isVerdict || stackFailed || awsx.Is(err, "InvalidParameterException", "InvalidRequestException")
 }
 
+// offerWayBack tells the earlier state of an add-on whose change ended in err and, if asked to, restores it.
+func (t *task) offerWayBack(ctx context.Context, err error) {
+	if t.wrote {
+		t.outcome.Earlier = earlierYAML(t.planned.Addon)
+	}
+	switch {
+	case !t.options.RollbackOnFailure || !isVerdict(err):
+	case t.wrote:
+		t.rollBack(ctx)
+	default:
+		t.warn("this run did not change it, so it has nothing to roll back to; an earlier run may have printed the entry that you need")
+	}
+}
+
 // rollBack plans and applies the earlier entry like any other, as EKS has no rollback of its own.
 func (t *task) rollBack(ctx context.Context) {
 	steps := t.planned.Addon

@@ -16,6 +16,7 @@ import (
 
 func TestMain(m *testing.M) {
 	testenv.Isolate()
+	testenv.SeedRapid()
 	m.Run()
 }
 

@@ -6,7 +6,14 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/addonctl/addonctl/internal/testenv"
 )
+
+func TestMain(m *testing.M) {
+	testenv.SeedRapid()
+	m.Run()
+}
 
 var offer = NewOffer([]Version{
 	"v1.19.2-eksbuild.9", "v1.2.0-eksbuild.1", "v1.20.4-eksbuild.1", "v1.19.2-eksbuild.14", "v1.19.20-eksbuild.1",
