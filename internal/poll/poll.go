@@ -37,16 +37,24 @@ func (e *TimeoutError) Error() string {
 	return fmt.Sprintf("timed out after %s waiting for %s", e.After, e.What)
 }
 
+// Sleep waits, unless the context ends first.
+func Sleep(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(duration):
+		return nil
+	}
+}
+
 // Retry calls try again while it fails in a way that again accepts, until
 // patience has run out since the first failure. It returns the last error.
 func Retry(ctx context.Context, pace Pace, patience time.Duration, again func(error) bool, try func() error) error {
 	err := try()
 	start, pause := time.Now(), firstPause
 	for err != nil && again(err) && time.Since(start) < patience {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(min(pause, patience-time.Since(start))):
+		if err := Sleep(ctx, min(pause, patience-time.Since(start))); err != nil {
+			return err
 		}
 		// A wait that has already run for minutes gains nothing from haste.
 		pause = min(2*pause, max(time.Duration(pace), time.Since(start)/60), longestPause)

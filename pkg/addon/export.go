@@ -95,7 +95,7 @@ func (c *Client) stacksBehind(ctx context.Context, of *cluster.Cluster, addons [
 	var bindings []binding
 	for _, live := range addons {
 		if roles := live.Roles(); len(roles) > 0 {
-			bindings = append(bindings, binding{(&entry{Addon: apis.Addon{Name: live.Name}, found: live, listing: &cluster.Listing{}}).subjects(""), roles})
+			bindings = append(bindings, binding{subjectsOf(live.Name, live, nil), roles})
 		}
 	}
 	for _, live := range standalone {
@@ -105,7 +105,7 @@ func (c *Client) stacksBehind(ctx context.Context, of *cluster.Cluster, addons [
 	if len(bindings) >= manyLookups {
 		index = &role.Index{}
 	}
-	observer := c.roles.Observe(of.Name, func(context.Context) (*cluster.Cluster, error) { return of, nil }, index)
+	observer := c.roles.Observe(of.Name, role.Known(of), index)
 	err := parallel.Each(ctx, bindings, func(ctx context.Context, b binding) error {
 		_, err := observer.Stacks(ctx, b.subjects, b.roles)
 		return err
@@ -117,7 +117,7 @@ func (c *Client) stacksBehind(ctx context.Context, of *cluster.Cluster, addons [
 func exportedTags(live map[string]string) map[string]string {
 	tags := maps.Clone(live)
 	maps.DeleteFunc(tags, func(key, value string) bool {
-		return strings.TrimSpace(value) == "" || key == apis.AnnotationOwner || strings.HasPrefix(key, "aws:") || values.LooksSecret(key)
+		return strings.TrimSpace(value) == "" || key == apis.AnnotationOwner || apis.IsReservedTag(key) || values.LooksSecret(key)
 	})
 	return cluster.OptionalTags(tags)
 }

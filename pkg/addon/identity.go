@@ -3,11 +3,13 @@ package addon
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/addonctl/addonctl/pkg/apis"
+	"github.com/addonctl/addonctl/pkg/cluster"
 	"github.com/addonctl/addonctl/pkg/diff"
 	"github.com/addonctl/addonctl/pkg/role"
 	"github.com/addonctl/addonctl/pkg/version"
@@ -178,17 +180,21 @@ func (r requester) complete(request role.Request) role.Request {
 	return request
 }
 
-// subjects lists all that the add-on could have a stack for, so that a killed run's leftovers are found.
-func (e *entry) subjects(target version.Version) []role.Subject {
-	accounts := append(e.accounts(target), "")
-	if e.found != nil {
-		for _, association := range e.found.Associations {
-			accounts = append(accounts, association.ServiceAccount)
-		}
+// subjectsOf lists all that an add-on could have a stack for, so that a killed
+// run's leftovers are found. live may be nil, and offered are the catalogue's accounts.
+func subjectsOf(addon string, live *cluster.Addon, offered []string) []role.Subject {
+	accounts := slices.Concat([]string{""}, serviceAccounts[addon], offered)
+	if live != nil {
+		accounts = slices.AppendSeq(accounts, maps.Keys(podRoles(live)))
 	}
-	subjects := make([]role.Subject, len(accounts))
-	for i, account := range accounts {
-		subjects[i] = role.Subject{Addon: e.Name, ServiceAccount: account}
+	slices.Sort(accounts)
+	var subjects []role.Subject
+	for _, account := range slices.Compact(accounts) {
+		subjects = append(subjects, role.Subject{Addon: addon, ServiceAccount: account})
 	}
 	return subjects
+}
+
+func (e *entry) subjects(v version.Version) []role.Subject {
+	return subjectsOf(e.Name, e.found, e.podAccounts(v))
 }

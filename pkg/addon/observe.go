@@ -101,7 +101,7 @@ func (o *observer) readAddon(ctx context.Context, e *entry) error {
 	if o.options.Mode == Delete {
 		return o.readDoomed(ctx, e)
 	}
-	declared, usual := e.DeclaresIdentity(), (&entry{Addon: e.Addon, listing: &cluster.Listing{}}).subjects("")
+	declared, usual := e.DeclaresIdentity(), subjectsOf(e.Name, nil, nil)
 	return parallel.Do(ctx, func(ctx context.Context) (err error) {
 		if declared { // the usual stack names are known before anything is read
 			_, err = o.iam.Stacks(ctx, usual, nil)
@@ -216,7 +216,7 @@ func (o *observer) readRequest(ctx context.Context, r role.Request) error {
 func (o *observer) readStandalone(ctx context.Context, e podidentity.Entry) (podidentity.Entry, error) {
 	var of *cluster.Cluster
 	subjects := []role.Subject{e.Subject()}
-	declared := o.options.Mode == Delete || e.RoleARN != "" || e.Policies().Declared()
+	declared := o.options.Mode == Delete || e.DeclaresRole()
 	err := parallel.Do(ctx, func(ctx context.Context) (err error) {
 		if e.Live, err = o.associations.Find(ctx, subjects[0].Namespace, subjects[0].ServiceAccount); e.Live != nil && e.Live.OwnerARN != "" {
 			_, err = o.addon(ctx, e.Live.Owner())

@@ -58,10 +58,6 @@ func (o *observer) readRemoval(ctx context.Context, r *removal) (err error) {
 	})
 }
 
-func (o *observer) bearsOwner(tags map[string]string) bool {
-	return tags[apis.AnnotationOwner] == o.config.Annotation(apis.AnnotationOwner)
-}
-
 func (o *observer) readUnlistedAddons(ctx context.Context, r *removal) (err error) {
 	if o.config.Addons == nil {
 		return nil
@@ -71,7 +67,7 @@ func (o *observer) readUnlistedAddons(ctx context.Context, r *removal) (err erro
 	}
 	unlisted := slices.DeleteFunc(slices.Clone(r.everyAddon), func(name string) bool { return o.config.Lists(name) || !o.options.covers(name) })
 	found, err := parallel.Map(ctx, unlisted, o.addon)
-	r.unlistedAddons = slices.DeleteFunc(found, func(a *cluster.Addon) bool { return a == nil || !o.bearsOwner(a.Tags) })
+	r.unlistedAddons = slices.DeleteFunc(found, func(a *cluster.Addon) bool { return a == nil || !o.config.Owns(a.Tags) })
 	return err
 }
 
@@ -87,6 +83,6 @@ func (o *observer) readUnlistedAssociations(ctx context.Context, r *removal) err
 	found, err := parallel.Map(ctx, slices.Sorted(maps.Keys(unlisted)), func(ctx context.Context, key string) (*cluster.Association, error) {
 		return o.associations.Find(ctx, unlisted[key].Namespace, unlisted[key].ServiceAccount)
 	})
-	r.unlistedAssociations = slices.DeleteFunc(found, func(a *cluster.Association) bool { return a == nil || !o.bearsOwner(a.Tags) })
+	r.unlistedAssociations = slices.DeleteFunc(found, func(a *cluster.Association) bool { return a == nil || !o.config.Owns(a.Tags) })
 	return err
 }

@@ -32,7 +32,7 @@ func (p *planner) addon(d *draft, e *entry) {
 	wanted := p.bind(d, e, route.target())
 	movesIRSA, movesPods := wanted.tell(&d.Notes, e)
 	if movesPods && len(wanted.pods) > 0 {
-		e.checkAccounts(&d.Notes, route.target(), wanted.pods)
+		e.checkAccounts(&d.Notes, route.target())
 	}
 	if len(live.Roles()) > 0 && len(d.change.RolesAfter) == 0 && e.listing.NeedsIAM[route.target()] {
 		d.Warn("it needs IAM and is left with no role, so its pods will use the node's")
@@ -56,7 +56,7 @@ func (p *planner) addon(d *draft, e *entry) {
 	if e.installs() {
 		steps.Namespace = e.customNamespace()
 		for key, value := range live.Tags { // those of a failed install are kept too
-			if steps.Tags[key] == "" && !strings.HasPrefix(key, "aws:") {
+			if steps.Tags[key] == "" && !apis.IsReservedTag(key) {
 				steps.Tags[key] = value
 			}
 		}
@@ -110,15 +110,15 @@ func (b bindings) tell(notes *diff.Notes, e *entry) (movesIRSA, movesPods bool) 
 	return movesIRSA, movesPods
 }
 
-func (e *entry) checkAccounts(notes *diff.Notes, target version.Version, pods map[string]role.Binding) {
+func (e *entry) checkAccounts(notes *diff.Notes, target version.Version) {
 	supported := e.podAccounts(target)
 	if len(supported) == 0 && e.releases[target] == nil {
 		return // the version was withdrawn, and nothing stands in for it
 	}
 	for i, association := range e.PodIdentityAssociations {
 		field, account := apis.AssociationField(e.field, i)+".serviceAccountName", association.ServiceAccountName
-		switch _, isWanted := pods[account]; {
-		case !isWanted || slices.Contains(supported, account):
+		switch {
+		case slices.Contains(supported, account):
 		case len(supported) == 0:
 			notes.Refuse(field, fmt.Sprintf("%s %s does not support pod identity", e.Name, target), "use a version that does, or IRSA")
 		default:

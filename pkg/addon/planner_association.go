@@ -30,7 +30,7 @@ func (p *planner) association(d *draft, e podidentity.Entry) {
 	}
 	write := e.Plan(p.stacks, owner, &d.Draft)
 	d.change.Association, d.change.RolesAfter = write, []string{write.Role.ARN, write.TargetRoleARN}
-	if e.RoleARN != "" || e.Policies().Declared() {
+	if e.DeclaresRole() {
 		d.stale = p.unbound(d)
 	}
 }

@@ -72,9 +72,7 @@ func (p *planner) pruneLeftovers() {
 	for _, d := range p.drafts {
 		planned[d.change.Name] = true
 	}
-	isOthers := func(s *role.Stack) bool {
-		return s.Tags[apis.AnnotationOwner] != p.config.Annotation(apis.AnnotationOwner)
-	}
+	isOthers := func(s *role.Stack) bool { return !p.config.Owns(s.Tags) }
 	for _, owner := range p.roles.Owners() {
 		if planned[owner] || !p.options.covers(owner) || slices.ContainsFunc(p.roles.StacksOf(owner), isOthers) {
 			continue

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/addonctl/addonctl/internal/awsx"
+	"github.com/addonctl/addonctl/internal/poll"
 	"github.com/addonctl/addonctl/pkg/apis"
 	"github.com/addonctl/addonctl/pkg/cfn"
 	"github.com/addonctl/addonctl/pkg/role"
@@ -131,11 +132,9 @@ func (t *task) isRollingBack() bool { return t.config != t.plan.Config }
 
 // letOthersGoFirst comes before a rollback retires a role. The file still asks
 // for that role, so a second job may be about to bind it, and has to show first.
-func (t *task) letOthersGoFirst(ctx context.Context) {
-	if t.isRollingBack() && len(t.change.Roles.Retire) > 0 {
-		select {
-		case <-time.After(headStart):
-		case <-ctx.Done():
-		}
+func (t *task) letOthersGoFirst(ctx context.Context) error {
+	if !t.isRollingBack() || len(t.change.Roles.Retire) == 0 {
+		return nil
 	}
+	return poll.Sleep(ctx, headStart)
 }

@@ -47,7 +47,9 @@ func (t *task) confirm(ctx context.Context) (err error) {
 
 // retire deletes the stale stacks, side by side, each on fresh proof that no one needs it.
 func (t *task) retire(ctx context.Context) error {
-	t.letOthersGoFirst(ctx)
+	if err := t.letOthersGoFirst(ctx); err != nil {
+		return err
+	}
 	var stale []*role.Stack
 	inUse := t.inUse
 	if t.retiresMany && len(t.change.Roles.Retire) > 0 {

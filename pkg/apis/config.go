@@ -41,6 +41,14 @@ func (c *ClusterConfig) Annotation(key string) string {
 	return strings.TrimSpace(c.Metadata.Annotations[key])
 }
 
+// Owns reports whether some tags bear the file's owner.
+func (c *ClusterConfig) Owns(tags map[string]string) bool {
+	return tags[AnnotationOwner] == c.Annotation(AnnotationOwner)
+}
+
+// IsReservedTag reports whether only AWS may set a tag.
+func IsReservedTag(key string) bool { return strings.HasPrefix(strings.ToLower(key), "aws:") }
+
 // AnnotationField is the path of an annotation, for a Problem.
 func AnnotationField(key string) string { return "metadata.annotations." + key }
 
@@ -142,6 +150,9 @@ func (a Addon) IRSAField() string {
 func (a Addon) DeclaresIdentity() bool {
 	return a.ServiceAccountRoleARN != "" || a.Policies().Any() || a.PodIdentityAssociations != nil || a.UseDefaultPodIdentityAssociations
 }
+
+// DeclaresRole reports whether the association says where its role comes from.
+func (a Association) DeclaresRole() bool { return a.RoleARN != "" || a.Policies().Declared() }
 
 // Key is "namespace/name", which is unique in a cluster.
 func (a Association) Key() string { return a.Namespace + "/" + a.ServiceAccountName }

@@ -35,7 +35,7 @@ func (d *decoder) refuseSyntax(path string, fault *yamltree.Error) {
 
 // failedAround reports whether a complaint about a field would only repeat one already made.
 func (d *decoder) failedAround(path string) bool {
-	for ; path != ""; path = path[:max(strings.LastIndexAny(path, ".["), 0)] {
+	for ; path != ""; path = parentOf(path) {
 		if d.unread[path] {
 			return true
 		}

@@ -84,7 +84,7 @@ func (c *ClusterConfig) Problem(field, message, remedy string) Problem {
 	if !c.FromFile() { // a path into a file would mean nothing to someone who typed flags
 		problem.Field = field[strings.LastIndexAny(field, ".]")+1:]
 	}
-	for path := field; path != ""; path = path[:max(strings.LastIndexAny(path, ".["), 0)] {
+	for path := field; path != ""; path = parentOf(path) {
 		if at, ok := c.source.fields[path]; ok {
 			problem.Line, problem.Column = int(at.line), int(at.column)
 			break
@@ -92,3 +92,5 @@ func (c *ClusterConfig) Problem(field, message, remedy string) Problem {
 	}
 	return problem
 }
+
+func parentOf(field string) string { return field[:max(strings.LastIndexAny(field, ".["), 0)] }

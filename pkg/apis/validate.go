@@ -92,7 +92,7 @@ func (v *validator) tags(field string, tags map[string]string) {
 	}
 	for key, value := range tags {
 		switch {
-		case strings.HasPrefix(strings.ToLower(key), "aws:"):
+		case IsReservedTag(key):
 			v.refuse(field+"."+key, "the prefix aws: is reserved", "rename the tag")
 		case key == "" || utf8.RuneCountInString(key) > maxTagKey || utf8.RuneCountInString(value) > maxTagValue:
 			v.refuse(field+"."+key, fmt.Sprintf("a tag's key takes 1 to %d characters, and its value up to %d", maxTagKey, maxTagValue), "")
@@ -198,7 +198,7 @@ func (v *validator) association(field string, a *Association) {
 	switch {
 	case a.RoleARN != "" && a.Policies().Any():
 		v.refuse(field+".roleARN", "names a role as well as policies to make one from", oneSource)
-	case a.RoleARN == "" && !a.Policies().Declared() && v.config.source.needsRoles:
+	case !a.DeclaresRole() && v.config.source.needsRoles:
 		v.refuse(field, "has no role", oneSource)
 	case a.RoleARN != "" && (a.RoleName != "" || a.PermissionsBoundaryARN != ""):
 		v.refuse(field+".roleARN", "cannot go with roleName or permissionsBoundaryARN, as a role of your own is never modified", "remove them")

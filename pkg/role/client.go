@@ -45,36 +45,42 @@ func (s *Stack) Serves(subject Subject) bool {
 // Holds reports whether the stack made a role.
 func (s *Stack) Holds(arn string) bool { return s != nil && s.ARN != "" && Key(s.ARN) == Key(arn) }
 
-// read returns nil if there is no such stack.
-func (c Client) read(ctx context.Context, name string, of *cluster.Cluster) (*Stack, error) {
+// Describer returns a cluster, perhaps after waiting for it.
+type Describer func(context.Context) (*cluster.Cluster, error)
+
+// Known is the Describer of a cluster that has been read already.
+func Known(c *cluster.Cluster) Describer {
+	return func(context.Context) (*cluster.Cluster, error) { return c, nil }
+}
+
+// read returns nil if there is no such stack. It asks for the cluster last, so
+// that a stack can be read while the cluster is still on its way.
+func (c Client) read(ctx context.Context, name, clusterName string, describe Describer) (*Stack, error) {
 	found, err := c.Stacks.Describe(ctx, name)
 	if found == nil {
 		return nil, err
 	}
-	body, err := c.templateIfOurs(ctx, found, of.Name)
-	if err != nil {
-		return nil, err
-	}
-	return c.interpret(ctx, found, body, of)
-}
-
-func (c Client) templateIfOurs(ctx context.Context, stack *cfn.Stack, cluster string) (string, error) {
-	if subjectOf(stack.Tags, cluster) == nil {
-		return "", nil
-	}
-	return c.Stacks.Template(ctx, stack.ID)
-}
-
-func (c Client) interpret(ctx context.Context, found *cfn.Stack, body string, of *cluster.Cluster) (*Stack, error) {
-	stack := &Stack{Stack: *found, Subject: subjectOf(found.Tags, of.Name), ARN: found.Outputs[logicalID]}
+	stack := &Stack{Stack: *found, Subject: subjectOf(found.Tags, clusterName), ARN: found.Outputs[logicalID]}
 	if stack.Subject == nil {
 		return stack, nil
 	}
-	stack.Role, stack.Unreadable = parseTemplate(body, of)
-	if stack.ARN != "" || stack.Busy() || stack.Status == types.StackStatusRollbackComplete {
-		return stack, nil
+	body, err := c.Stacks.Template(ctx, stack.ID)
+	if err != nil {
+		return nil, err
 	}
-	// A stack that failed halfway may have a role but no output.
+	of, err := describe(ctx)
+	if err != nil {
+		return nil, err
+	}
+	stack.Role, stack.Unreadable = parseTemplate(body, of)
+	return stack, c.findRole(ctx, stack, of)
+}
+
+// findRole fills in the ARN of a stack that failed halfway, which may have a role but no output.
+func (c Client) findRole(ctx context.Context, stack *Stack, of *cluster.Cluster) error {
+	if stack.ARN != "" || stack.Busy() || stack.Status == types.StackStatusRollbackComplete {
+		return nil
+	}
 	name, err := c.Stacks.PhysicalID(ctx, stack.ID, logicalID)
 	if name != "" {
 		path := "/"
@@ -83,5 +89,5 @@ func (c Client) interpret(ctx context.Context, found *cfn.Stack, body string, of
 		}
 		stack.ARN = fmt.Sprintf("arn:%s:iam::%s:role%s%s", of.Partition, of.Account, path, name)
 	}
-	return stack, err
+	return err
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/addonctl/addonctl/internal/parallel"
 	"github.com/addonctl/addonctl/pkg/apis"
 	"github.com/addonctl/addonctl/pkg/cfn"
-	"github.com/addonctl/addonctl/pkg/cluster"
 )
 
 // Index is the account's stack names, listed once. It spares a look-up of
@@ -26,7 +25,7 @@ func (i *Index) list(ctx context.Context, stacks cfn.Client) (Fact[[]string], er
 type Observer struct {
 	client  Client
 	name    string
-	cluster func(context.Context) (*cluster.Cluster, error)
+	cluster Describer
 	index   *Index
 
 	stacks    parallel.Memo[string, *Stack]
@@ -39,7 +38,7 @@ type Observer struct {
 }
 
 // Observe starts reading for a cluster that may itself still be on its way. index may be nil.
-func (c Client) Observe(name string, describe func(context.Context) (*cluster.Cluster, error), index *Index) *Observer {
+func (c Client) Observe(name string, describe Describer, index *Index) *Observer {
 	return &Observer{client: c, name: name, cluster: describe, index: index}
 }
 
@@ -56,19 +55,7 @@ func (o *Observer) stack(ctx context.Context, name string) (*Stack, error) {
 				return nil, err
 			}
 		}
-		found, err := o.client.Stacks.Describe(ctx, name)
-		if found == nil {
-			return nil, err
-		}
-		body, err := o.client.templateIfOurs(ctx, found, o.name)
-		if err != nil {
-			return nil, err
-		}
-		of, err := o.cluster(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return o.client.interpret(ctx, found, body, of)
+		return o.client.read(ctx, name, o.name, o.cluster)
 	})
 }
 

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/addonctl/addonctl/pkg/apis"
-	"github.com/addonctl/addonctl/pkg/cfn"
 	"github.com/addonctl/addonctl/pkg/diff"
 )
 
@@ -166,19 +165,17 @@ func namedNote(name string) string {
 }
 
 func (d decision) recreate(stack *Stack) Binding {
-	inUse := d.runsOn(stack) || d.Unsettled && !stack.OnlyDeletable()
+	note := "it is " + string(stack.Status) + ", and is made again"
 	switch {
-	case inUse && !stack.OnlyDeletable():
+	case !stack.OnlyDeletable() && (d.runsOn(stack) || d.Unsettled):
 		d.draft.Refuse(d.Field+".roleName", fmt.Sprintf("is immutable while the role is in use: it cannot change from %s to %s", Name(stack.ARN), d.Name), apis.RemedyRenameRole)
-	case inUse:
+	case !stack.OnlyDeletable():
+		note = "unused, and made again under its new name"
+	case d.runsOn(stack):
 		d.draft.RefuseToClear(d.Field, stack, "it is in use", d.Cluster.Region)
 	}
 	d.draft.Clear = append(d.draft.Clear, stack)
-	line := removal(stack, "it is "+string(stack.Status)+", and is made again")
-	if !stack.OnlyDeletable() {
-		line.Note = "unused, and made again under its new name"
-	}
-	d.draft.Add(line)
+	d.draft.Add(removal(stack, note))
 	if d.Name == "" && stack.ARN != "" && stack.Role != nil {
 		d.Name = stack.Role.Name
 	}
@@ -244,7 +241,7 @@ func (d decision) update(stack *Stack) {
 }
 
 func (d decision) write(name string, before *Stack, after *Role, tags map[string]string) Write {
-	template := after.render(name)
-	d.checkSize(after, template, tags, before)
-	return Write{Name: name, Before: before, Definition: cfn.Definition{Template: template, NamedIAM: after.Name != "", Tags: tags}}
+	write := newWrite(name, before, after, tags)
+	d.checkSize(after, write.Template, tags, before)
+	return write
 }

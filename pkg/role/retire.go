@@ -111,7 +111,7 @@ func (c Client) Retire(ctx context.Context, stale *Stack, of *cluster.Cluster, i
 			return "", err
 		}
 	}
-	stack, err := c.read(ctx, stale.ID, of)
+	stack, err := c.read(ctx, stale.ID, of.Name, Known(of))
 	switch {
 	case stack == nil:
 		return "", err

@@ -37,6 +37,10 @@ type Write struct {
 	Protection *bool
 }
 
+func newWrite(name string, before *Stack, after *Role, tags map[string]string) Write {
+	return Write{Name: name, Before: before, Definition: cfn.Definition{Template: after.render(name), NamedIAM: after.Name != "", Tags: tags}}
+}
+
 // Steps is the work on the roles of one add-on or association, in order.
 type Steps struct {
 	// Busy stacks must come to rest, and then all is planned again.
@@ -95,8 +99,7 @@ func (d *Draft) Protect(stack *Stack, on bool) {
 // Tag adds a step that tags a stack and leaves its role as it is.
 func (d *Draft) Tag(stack *Stack, tags map[string]string) {
 	if tags = d.Tags("stack tag", stack.Tags, tags); len(tags) > 0 {
-		definition := cfn.Definition{Template: stack.Role.with(stack.Role.Grants).render(stack.Name), NamedIAM: stack.Role.Name != "", Tags: tags}
-		d.Grant = append(d.Grant, Write{Name: stack.Name, Before: stack, Definition: definition})
+		d.Grant = append(d.Grant, newWrite(stack.Name, stack, stack.Role.with(stack.Role.Grants), tags))
 	}
 }
 

@@ -35,7 +35,7 @@ func (c Client) Write(ctx context.Context, w Write, of *cluster.Cluster) (string
 	if w.Protection != nil {
 		return w.Before.ARN, c.Stacks.Protect(ctx, &w.Before.Stack, *w.Protection)
 	}
-	now, err := c.read(ctx, w.Before.ID, of)
+	now, err := c.read(ctx, w.Before.ID, of.Name, Known(of))
 	if err != nil {
 		return "", err
 	}
