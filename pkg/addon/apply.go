@@ -52,7 +52,7 @@ type run struct {
 	plan    *Plan
 	options ApplyOptions
 	roles   role.Client
-	kube    *kube.Client
+	kube    func() (*kube.Client, error) // made on first use, as few runs need it
 
 	claims *claims
 	tasks  map[string]*task
@@ -81,6 +81,9 @@ func (c *Client) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (*
 	}
 	r.roles.Stacks.Timeout, r.roles.Stacks.ServiceRoleARN = options.Timeout, options.CloudFormationRoleARN
 	r.usage = parallel.NewFresh(r.readUsage)
+	r.kube = sync.OnceValues(func() (*kube.Client, error) {
+		return kube.New(c.config, plan.Cluster.Name, plan.Cluster.Endpoint, plan.Cluster.Authority)
+	})
 	if err := r.reachKubernetes(ctx); err != nil {
 		return nil, err
 	}
@@ -116,14 +119,15 @@ func (c *Client) Apply(ctx context.Context, plan *Plan, options ApplyOptions) (*
 }
 
 // reachKubernetes finds out before the first write whether service accounts can be made.
-func (r *run) reachKubernetes(ctx context.Context) (err error) {
+func (r *run) reachKubernetes(ctx context.Context) error {
 	i := slices.IndexFunc(r.plan.Changes, func(c *Change) bool { return c.Association != nil && c.Association.CreateServiceAccount })
-	of := r.plan.Cluster
-	if r.kube, err = kube.New(r.client.config, of.Name, of.Endpoint, of.Authority); err != nil || i < 0 {
-		return err
+	if i < 0 {
+		return nil
 	}
-	write := r.plan.Changes[i].Association
-	_, err = r.kube.HasServiceAccount(ctx, write.Namespace, write.ServiceAccount)
+	api, err := r.kube()
+	if write := r.plan.Changes[i].Association; err == nil {
+		_, err = api.HasServiceAccount(ctx, write.Namespace, write.ServiceAccount)
+	}
 	return err
 }
 

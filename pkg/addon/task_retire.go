@@ -108,13 +108,13 @@ func (t *task) inUseSince(ctx context.Context, stack *role.Stack, since parallel
 	}
 	now, err := t.usage.Get(ctx, since)
 	reason = cmp.Or(t.claims.reasonToKeep(stack, t.change.Name, now.usage, false), now.elsewhere.ReasonToKeep(stack, isKnown))
-	if reason != "" || err != nil || t.change.Addon == nil || stack.OnlyDeletable() {
+	if reason != "" || err != nil || t.change.Addon == nil || t.change.Addon.Delete || stack.OnlyDeletable() {
 		return reason, err
 	}
 	// Another job's update may bind the role again, and would show here before it does in the add-on.
 	last, err := t.client.EKS.LastUpdate(ctx, t.plan.Cluster.Name, t.change.Name)
 	switch {
-	case last != nil && !t.change.Addon.Delete && (last.InProgress() || t.last != nil && last.ID != t.last.ID):
+	case last != nil && (last.InProgress() || t.last != nil && last.ID != t.last.ID):
 		return "someone else has begun update " + last.ID, nil
 	case awsx.IsDenied(err):
 		return "", nil // confirm has seen to it that this task followed the update itself

@@ -173,7 +173,11 @@ func (t *task) writeAssociation(ctx context.Context, w *podidentity.Write) error
 	}
 	if w.CreateServiceAccount {
 		t.write("creating the service account")
-		if err := t.kube.EnsureServiceAccount(ctx, w.Namespace, w.ServiceAccount); err != nil {
+		api, err := t.kube()
+		if err == nil {
+			err = api.EnsureServiceAccount(ctx, w.Namespace, w.ServiceAccount)
+		}
+		if err != nil {
 			return err
 		}
 	}
