@@ -169,3 +169,13 @@ func TestARoleThatTheFileGivesAServiceAccountIsKept(t *testing.T) {
 		w.says(w.converges(dnsWithoutPods+"\niam: {serviceAccounts: [{metadata: {name: api}, attachRoleARN: "+role+"}]}"), "service account api uses it")
 	})
 }
+
+func TestAnUnprotectedStackThatTakesNoUpdateCanStillLendItsRole(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.prod.AddAddon(sandbox.Addon{Name: dns})
+		role := w.podRole(dns, dnsAccount, route53)
+		w.EditStack(dnsStack, func(s *sandbox.Stack) { s.Status, s.Protected = "UPDATE_ROLLBACK_FAILED", false })
+		w.converges(dnsWith("roleARN: " + role))
+		w.equal("protection", w.Stacks()[dnsStack].Protected, true)
+	})
+}

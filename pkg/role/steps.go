@@ -84,8 +84,11 @@ func (d *Draft) secure(r Request, name string, stack *Stack) {
 	if isNewlyBound {
 		d.Adopted = append(d.Adopted, name)
 	}
+	if stack == nil || stack.Protected || stack.Busy() || stack.OnlyDeletable() {
+		return
+	}
 	// A run that set out to retire it took its protection off. One that eksctl made may never have had any.
-	if stack != nil && !stack.Protected && stack.Updatable() && (isNewlyBound || stack.Tags[tagVersion] == formatVersion || stack.Tags[apis.AnnotationOwner] != "") {
+	if isNewlyBound || stack.Tags[tagVersion] == formatVersion || stack.Tags[apis.AnnotationOwner] != "" {
 		d.Add(diff.Line{Op: diff.Add, What: "termination protection", To: "stack " + name})
 		d.Protect(stack, true)
 	}
