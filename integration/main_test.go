@@ -2,10 +2,13 @@
 package integration
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"testing"
 	"time"
 
@@ -29,11 +32,28 @@ func buildAndRun(m *testing.M) (err error) {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(binaryFolder) }()
-	if out, err := exec.Command("go", "build", "-o", binaryFolder, "../cmd/addonctl").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", slices.Concat([]string{"build", "-o", binaryFolder}, buildFlags(), []string{"../cmd/addonctl"})...).CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, out)
 	}
 	m.Run()
 	return nil
+}
+
+// buildFlags gives the binary the race detector and coverage if the tests have them.
+func buildFlags() (flags []string) {
+	info, _ := debug.ReadBuildInfo()
+	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		flags = append(flags, "-race")
+	}
+	if mode := testing.CoverMode(); mode != "" {
+		flags = append(flags, "-covermode="+mode, "-coverpkg=../cmd/...,../internal/...,../pkg/...")
+	}
+	return flags
+}
+
+// instrumentationEnv makes the binary write its coverage beside that of the tests, and exit without the race detector's pause.
+func instrumentationEnv() []string {
+	return []string{"GOCOVERDIR=" + flag.Lookup("test.gocoverdir").Value.String(), "GORACE=atexit_sleep_ms=0"}
 }
 
 func binary() string { return filepath.Join(binaryFolder, "addonctl") }
@@ -56,6 +76,6 @@ func serve(cleanUp func(func())) (*served, error) {
 		return nil, err
 	}
 	cleanUp(func() { _ = server.Close() })
-	s.env = append(append([]string{}, testenv.Vars...), server.Env...)
+	s.env = slices.Concat(testenv.Vars, server.Env, instrumentationEnv())
 	return s, nil
 }

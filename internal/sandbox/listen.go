@@ -51,6 +51,7 @@ func (a *Account) Listen(addr string) (*Server, error) {
 		URL: url,
 		Env: []string{
 			"AWS_ENDPOINT_URL=" + url,
+			"AWS_ENDPOINT_URL_STS=" + url, // the clients that fetch a profile's credentials ignore the first
 			"AWS_REGION=" + a.opts.Region,
 			"AWS_ACCESS_KEY_ID=" + accessKeyID,
 			"AWS_SECRET_ACCESS_KEY=" + secretAccessKey,

@@ -3,6 +3,7 @@ package addon_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"maps"
 	"runtime/debug"
@@ -25,6 +26,10 @@ import (
 func TestMain(m *testing.M) {
 	testenv.Isolate()
 	debug.SetGCPercent(800) // the SDK's short-lived garbage is most of the property tests' time
+	flag.Parse()
+	if testing.Short() {
+		*cases /= 10
+	}
 	m.Run()
 }
 
