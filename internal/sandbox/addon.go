@@ -34,8 +34,12 @@ type Addon struct {
 	Outcomes     []Outcome // of the coming rollouts, in order; after them, OK
 	// HandEdited makes a change of version fail unless it resolves conflicts.
 	HandEdited bool
-	// PodRoles are the role ARNs that its pods run on, which follow the add-on's
-	// only when a rollout ends healthy. When adding, nil means the add-on's own.
+	// LingeringIRSARole is shown as its IRSA role while it has none, as EKS has been seen to do after a migration.
+	LingeringIRSARole string
+	// PastUpdates is how many successful updates it had long ago. It is read only when adding.
+	PastUpdates int
+	// PodRoles are the role ARNs that its pods run on, which follow the add-on's only when
+	// a rollout replaces them and ends healthy. When adding, nil means the add-on's own.
 	PodRoles []string
 	ARN      string // set by the account
 }
@@ -70,6 +74,10 @@ func (c *Cluster) AddAddon(spec Addon) {
 	added.assign(spec)
 	if spec.PodRoles == nil && spec.Status != statusCreating && spec.Status != statusCreateFailed {
 		added.PodRoles = added.boundRoles()
+	}
+	for range spec.PastUpdates {
+		past := added.recordUpdate(nil)
+		past.Status, past.CreatedAt = updateSuccessful, epoch(time.Time(past.CreatedAt).AddDate(0, -1, 0))
 	}
 	added.enter(cmp.Or(spec.Status, statusActive))
 }
@@ -123,6 +131,7 @@ func (c *Cluster) install(name, namespace string) *addon {
 func (ad *addon) assign(spec Addon) {
 	ad.Version, ad.Values, ad.IRSARole, ad.HandEdited = spec.Version, spec.Values, spec.IRSARole, spec.HandEdited
 	ad.Issues, ad.Outcomes, ad.PodRoles = slices.Clone(spec.Issues), slices.Clone(spec.Outcomes), slices.Clone(spec.PodRoles)
+	ad.LingeringIRSARole = spec.LingeringIRSARole
 	clear(ad.Tags)
 	maps.Copy(ad.Tags, spec.Tags)
 	ad.setAssociations(spec.Associations)
@@ -180,9 +189,11 @@ func (ad *addon) setAssociations(roles map[string]string) {
 	for _, serviceAccount := range sortedKeys(roles) {
 		owned := ad.owned[serviceAccount]
 		if owned == nil {
-			owned = ad.cluster.associate(Association{Namespace: ad.Namespace, ServiceAccount: serviceAccount, OwnerARN: ad.ARN})
+			owned = ad.cluster.associate(Association{Namespace: ad.Namespace, ServiceAccount: serviceAccount, RoleARN: roles[serviceAccount], OwnerARN: ad.ARN})
 			owned.owner, ad.owned[serviceAccount] = ad, owned
 		}
-		owned.RoleARN, owned.modifiedAt = roles[serviceAccount], ad.cluster.account.clock.stamp()
+		if owned.RoleARN != roles[serviceAccount] {
+			owned.RoleARN, owned.modifiedAt = roles[serviceAccount], ad.cluster.account.clock.stamp()
+		}
 	}
 }

@@ -34,6 +34,8 @@ const (
 	Throttle           // the service's throttling error
 	ServerError        // a 500
 	ExpiredToken       // the credentials have expired
+	Deny               // the caller lacks the right
+	Reject             // a 400 that no retry mends
 	Hang               // no answer until the request's context ends
 	DropReply          // the request is carried out, and the connection breaks
 )

@@ -12,19 +12,19 @@ const (
 )
 
 func coreProducts() []product {
+	cniKeys := []string{resourcesKey, tolerateKey, `"enableNetworkPolicy": {"type": "string", "format": "boolean"}`,
+		objectKey("env",
+			`"ENABLE_PREFIX_DELEGATION": {"type": "string", "format": "boolean"}`,
+			`"MINIMUM_IP_TARGET": {"type": "string", "format": "integer"}`,
+			`"WARM_IP_TARGET": {"type": "string", "format": "integer"}`,
+			`"WARM_PREFIX_TARGET": {"type": "string", "format": "integer"}`)}
 	return []product{
 		{
 			name: "vpc-cni", kind: "networking", owner: ownerAWS,
 			identities: []identity{{"aws-node", []string{"AmazonEKS_CNI_Policy"}}},
-			schema: newSchema(draft06, resourcesKey, tolerateKey,
-				`"enableNetworkPolicy": {"type": "string", "format": "boolean"}`,
-				objectKey("env",
-					`"ENABLE_PREFIX_DELEGATION": {"type": "string", "format": "boolean"}`,
-					`"MINIMUM_IP_TARGET": {"type": "string", "format": "integer"}`,
-					`"WARM_IP_TARGET": {"type": "string", "format": "integer"}`,
-					`"WARM_PREFIX_TARGET": {"type": "string", "format": "integer"}`)),
+			schema:     newSchema(draft06, cniKeys...),
 			releases: []release{
-				{version: "v1.23.0-eksbuild.1"},
+				{version: "v1.23.0-eksbuild.1", schema: newSchema(draft06, append(cniKeys, `"podLabels": {"type": "object"}`)...)},
 				{version: "v1.22.4-eksbuild.3", from: 34, isDefault: true},
 				{version: "v1.22.1-eksbuild.1"},
 				{version: "v1.21.1-eksbuild.5", isDefault: true},

@@ -102,7 +102,9 @@ func (a *Account) admit(r *request, fault Fault) error {
 		return r.protocol.expired.with("The security token included in the request is expired")
 	case fault == Throttle, limiter != nil && !limiter.AllowN(a.clock.now, 1):
 		return r.protocol.throttled.with("Rate exceeded")
-	case a.isDenied(r.Call):
+	case fault == Reject:
+		return eksInvalidRequest.with("The request cannot be served")
+	case fault == Deny, a.isDenied(r.Call):
 		return r.protocol.denied.with("User: %s is not authorized to perform: %s:%s", a.callerARN(), r.Service, r.Action)
 	case r.handle == nil:
 		return invalidAction.with("The sandbox does not simulate %s:%s", r.Service, r.Action)

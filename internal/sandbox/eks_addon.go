@@ -48,7 +48,7 @@ type namespaceConfig struct {
 func (ad *addon) view() addonView {
 	view := addonView{
 		Name: ad.Name, Cluster: ad.cluster.name, Version: ad.Version, ARN: ad.ARN, Status: ad.Status,
-		IRSARole: nullable(ad.IRSARole), Values: nullable(ad.Values), Tags: maps.Clone(ad.Tags),
+		IRSARole: nullable(cmp.Or(ad.IRSARole, ad.LingeringIRSARole)), Values: nullable(ad.Values), Tags: maps.Clone(ad.Tags),
 		Namespace: namespaceConfig{ad.Namespace}, CreatedAt: epoch(ad.createdAt), ModifiedAt: epoch(ad.modifiedAt),
 	}
 	view.Health.Issues = append([]Issue{}, ad.Issues...)

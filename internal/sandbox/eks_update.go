@@ -2,7 +2,10 @@ package sandbox
 
 import "slices"
 
-const updateInProgress = "InProgress"
+const (
+	updateInProgress = "InProgress"
+	updateSuccessful = "Successful"
+)
 
 // update is the record of one UpdateAddon, as it is sent.
 type update struct {

@@ -124,7 +124,11 @@ func getPolicy(a *Account, r *request) (any, error) {
 	return struct{ Policy policyView }{policyView{lastSegment(arn), arn, "v1", true}}, nil
 }
 
-// SetPolicyDocument gives a managed policy its content. Any other reads as granting nothing.
+// cniPolicyDocument is the part of AmazonEKS_CNI_Policy that tells IPv4 from IPv6.
+const cniPolicyDocument = `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Resource":"*",` +
+	`"Action":["ec2:AssignPrivateIpAddresses","ec2:DescribeInstances","ec2:DescribeSecurityGroups","ec2:DescribeSubnets"]}]}`
+
+// SetPolicyDocument gives a managed policy its content. Any other, except AmazonEKS_CNI_Policy, reads as granting nothing.
 func (a *Account) SetPolicyDocument(arn, document string) {
 	a.lock()
 	defer a.unlock()
@@ -140,7 +144,11 @@ func getPolicyVersion(a *Account, r *request) (any, error) {
 	if !a.policyExists(arn) || r.params.Get("VersionId") != "v1" {
 		return nil, noSuchEntity.with("Policy %s version %s does not exist.", arn, r.params.Get("VersionId"))
 	}
-	document := cmp.Or(a.policyDocuments[arn], `{"Version":"2012-10-17","Statement":[]}`)
+	document := `{"Version":"2012-10-17","Statement":[]}`
+	if arn == a.ManagedPolicy("AmazonEKS_CNI_Policy") {
+		document = cniPolicyDocument
+	}
+	document = cmp.Or(a.policyDocuments[arn], document)
 	return struct{ PolicyVersion versionView }{versionView{"v1", urlEncoded(document)}}, nil
 }
 

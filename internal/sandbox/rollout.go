@@ -86,7 +86,7 @@ func (ad *addon) finish(r rollout, outcome Outcome) {
 	case outcome == OK:
 		ad.becomeHealthy()
 		if r.update != nil {
-			r.update.Status = "Successful"
+			r.update.Status = updateSuccessful
 		}
 	default:
 		ad.fail(r, statusDegraded, issueReplicas)
