@@ -23,7 +23,7 @@ func callsInSource(t *testing.T) []string {
 		if selector, ok := node.(*ast.SelectorExpr); ok {
 			service, isPackage := selector.X.(*ast.Ident)
 			action, isInput := strings.CutSuffix(selector.Sel.Name, "Input")
-			if isPackage && isInput && service.Name != "middleware" {
+			if isPackage && isInput && slices.Contains([]string{"cloudformation", "eks", "iam", "sts"}, service.Name) {
 				calls[service.Name+":"+action] = true
 			}
 		}

@@ -9,7 +9,6 @@ import (
 	"github.com/addonctl/addonctl/internal/fleet"
 	"github.com/addonctl/addonctl/internal/report"
 	"github.com/addonctl/addonctl/pkg/addon"
-	"github.com/addonctl/addonctl/pkg/cluster"
 )
 
 func (a *app) getCommand() *cobra.Command {
@@ -35,10 +34,10 @@ func (a *app) getAddons(command *cobra.Command) *cobra.Command {
 }
 
 func (a *app) getAssociations(command *cobra.Command) *cobra.Command {
-	var filter cluster.Filter
+	var filter addon.Filter
 	command.Flags().StringVar(&filter.Namespace, "namespace", "", "only those in this namespace")
 	command.Flags().StringVar(&filter.ServiceAccount, "service-account-name", "", "only those of service accounts with this name")
-	return asGet(a, command, report.Associations, func(ctx context.Context, m fleet.Member) ([]*cluster.Association, error) {
+	return asGet(a, command, report.Associations, func(ctx context.Context, m fleet.Member) ([]*addon.Association, error) {
 		return m.Client.Associations(ctx, m.Config, filter)
 	})
 }

@@ -7,14 +7,12 @@ import (
 
 	"github.com/addonctl/addonctl/internal/fleet"
 	"github.com/addonctl/addonctl/pkg/addon"
-	"github.com/addonctl/addonctl/pkg/apis"
 )
 
 // noun is one of eksctl's two: it takes one section of a file, or one entry from flags.
 type noun interface {
 	addFlags(command *cobra.Command, mode addon.Mode)
-	// narrow drops the other section.
-	narrow(config *apis.ClusterConfig)
+	kind() addon.Kind
 	// fill adds the entry that the flags describe.
 	fill(ctx context.Context, member fleet.Member) error
 }

@@ -33,7 +33,7 @@ func (n *addonNoun) addFlags(command *cobra.Command, mode addon.Mode) {
 	notWithFiles(command, "name", "version", "service-account-role-arn", "attach-policy-arn", "auto-apply-pod-identity-associations", "namespace-config")
 }
 
-func (*addonNoun) narrow(config *apis.ClusterConfig) { config.IAM.PodIdentityAssociations = nil }
+func (*addonNoun) kind() addon.Kind { return addon.KindAddon }
 
 func (n *addonNoun) fill(_ context.Context, m fleet.Member) error {
 	if n.entry.Name == "" {

@@ -51,7 +51,7 @@ func (n *associationNoun) addFlags(command *cobra.Command, mode addon.Mode) {
 	}
 }
 
-func (*associationNoun) narrow(config *apis.ClusterConfig) { config.Addons = nil }
+func (*associationNoun) kind() addon.Kind { return addon.KindAssociation }
 
 func (n *associationNoun) fill(ctx context.Context, m fleet.Member) error {
 	e := &n.entry
@@ -93,7 +93,7 @@ func (n *associationNoun) identify(ctx context.Context, m fleet.Member) error {
 	case !byID:
 		return apis.Refuse("an association is named by exactly one identifier", "give --association-id, or both --namespace and --service-account-name")
 	}
-	found, err := m.Client.EKS.Association(ctx, m.Config.Metadata.Name, n.id)
+	found, err := m.Client.Association(ctx, m.Config, n.id)
 	if err != nil {
 		return err
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/addonctl/addonctl/internal/fleet"
 	"github.com/addonctl/addonctl/internal/report"
+	"github.com/addonctl/addonctl/internal/version"
 	"github.com/addonctl/addonctl/pkg/addon"
-	"github.com/addonctl/addonctl/pkg/version"
 )
 
 func (a *app) pinCommand() *cobra.Command {

@@ -30,6 +30,7 @@ func (a *app) newPipeline(command *cobra.Command, mode addon.Mode, n noun) *pipe
 	p.addFleet(command)
 	addOutput(command, outputText, outputJSON, outputMarkdown)
 	if n != nil {
+		p.Planning.Only = n.kind()
 		p.addCluster(command)
 		n.addFlags(command, mode)
 	}
@@ -63,7 +64,7 @@ func (p *pipeline) withApplyingFlags() *pipeline {
 	options.Timeout, options.Parallelism = addon.DefaultTimeout, addon.DefaultParallelism
 	flags.VarPF(&p.wait, "wait", "w", "wait until all is healthy; a duration also sets --timeout").NoOptDefVal = "true"
 	flags.Var(positiveDuration(&options.Timeout), "timeout", "the longest that each wait may take")
-	flags.Var(positiveInt(&options.Parallelism), "parallelism", "how many add-ons and associations to change at once in a cluster")
+	flags.Var(positiveInt(&options.Parallelism), "parallelism", "how many add-ons and associations to write at once in a cluster")
 	flags.StringVar(&options.CloudFormationRoleARN, "cfn-role-arn", "", "the role that CloudFormation acts as")
 	ignore(flags, func() { flags.Bool("cfn-disable-rollback", false, "") })
 	if p.Planning.Mode != addon.Delete {
@@ -86,13 +87,7 @@ func (p *pipeline) members(ctx context.Context) ([]fleet.Member, error) {
 	if err != nil {
 		return nil, err
 	}
-	configs := fleet.Configs(sources)
-	if p.noun != nil {
-		for _, config := range configs {
-			p.noun.narrow(config)
-		}
-	}
-	return p.connect(ctx, configs...)
+	return p.connect(ctx, fleet.Configs(sources)...)
 }
 
 func (p *pipeline) memberFromFlags(ctx context.Context) ([]fleet.Member, error) {

@@ -9,9 +9,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 	"github.com/spf13/cobra"
 
+	"github.com/addonctl/addonctl/internal/awsx"
 	"github.com/addonctl/addonctl/internal/report"
 	"github.com/addonctl/addonctl/pkg/addon"
-	"github.com/addonctl/addonctl/pkg/cluster"
 )
 
 func (a *app) utilsCommand() *cobra.Command {
@@ -44,13 +44,13 @@ func (a *app) describeVersionsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			query.AddonName, query.KubernetesVersion = cluster.Optional(strings.ToLower(name)), cluster.Optional(version)
+			query.AddonName, query.KubernetesVersion = awsx.Optional(strings.ToLower(name)), awsx.Optional(version)
 			for _, filter := range [][]string{query.Types, query.Owners, query.Publishers} {
 				for i := range filter {
 					filter[i] = strings.TrimSpace(filter[i]) // eksctl's help writes "a, b"
 				}
 			}
-			entries, err := client.Catalog.Search(command.Context(), query)
+			entries, err := client.Catalog(command.Context(), query)
 			if err != nil {
 				return err
 			}

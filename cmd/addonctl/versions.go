@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/addonctl/addonctl/internal/report"
-	"github.com/addonctl/addonctl/pkg/cluster"
 )
 
 func (a *app) versionsCommand() *cobra.Command {
@@ -26,7 +25,7 @@ func (a *app) versionsCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				offer, err := client.Offered(ctx, name, cluster.Target{Kubernetes: string(kubernetes)})
+				offer, err := client.Offered(ctx, name, string(kubernetes))
 				if err != nil {
 					return err
 				}

@@ -38,15 +38,27 @@ func IsTransient(err error) bool {
 	return exhausted
 }
 
-// Explain returns an error's text with the SDK's request details left out.
+// Explain returns an error's text with the call named by its IAM action, and without the SDK's request details.
 func Explain(err error) string {
 	text := err.Error()
 	call, isCall := errors.AsType[*smithy.OperationError](err)
-	if answer, answered := errors.AsType[smithy.APIError](err); isCall && answered {
-		brief := fmt.Sprintf("%s: %s: %s", call.OperationName, answer.ErrorCode(), answer.ErrorMessage())
-		return strings.Replace(text, call.Error(), brief, 1)
+	answer, answered := errors.AsType[smithy.APIError](err)
+	if !isCall || !answered {
+		return text
 	}
-	return text
+	brief := fmt.Sprintf("%s failed: %s: %s", actionOf(call), answer.ErrorCode(), answer.ErrorMessage())
+	if IsDenied(err) {
+		brief = fmt.Sprintf("%s was denied: %s", actionOf(call), answer.ErrorMessage())
+	}
+	return strings.Replace(text, call.Error(), brief, 1)
+}
+
+// actionOf names the call that failed, which may be the one that fetched another's credentials.
+func actionOf(call *smithy.OperationError) string {
+	if inner, ok := errors.AsType[*smithy.OperationError](call.Err); ok {
+		return actionOf(inner)
+	}
+	return strings.ToLower(call.ServiceID) + ":" + call.OperationName
 }
 
 // Remedy says what to do about a failed call, or "".
@@ -62,4 +74,15 @@ func Remedy(err error) string {
 		return "set up AWS credentials, or add --sandbox to try addonctl without any"
 	}
 	return ""
+}
+
+// IsNotFound reports whether EKS or IAM says that a thing does not exist.
+func IsNotFound(err error) bool { return Is(err, "ResourceNotFoundException", "NoSuchEntity") }
+
+// IgnoreNotFound drops an error that only says that a thing does not exist.
+func IgnoreNotFound(err error) error {
+	if IsNotFound(err) {
+		return nil
+	}
+	return err
 }

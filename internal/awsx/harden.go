@@ -1,5 +1,5 @@
-// Package awsx makes the SDK fit for unattended runs: it retries, paces
-// itself, gives up on a hung connection, and explains its errors.
+// Package awsx prepares the SDK for unattended runs: it retries, limits its
+// rate, gives up on a hung connection, and explains its errors.
 package awsx
 
 import (

@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	planFormatVersion = 1
+	// planFormatVersion is the one that is written. Every earlier one is read too.
+	planFormatVersion = 2
 	maxPlanBytes      = 256 << 20
 	// ownerOnly guards the secrets among a plan's values.
 	ownerOnly = 0o600
@@ -62,8 +63,8 @@ func readPlans(path string) ([]addon.SavedPlan, error) {
 	var file planFile
 	err = json.NewDecoder(io.LimitReader(opened, maxPlanBytes)).Decode(&file)
 	switch {
-	case file.Kind == apis.SavedPlanKind && file.FormatVersion != planFormatVersion:
-		return nil, apis.Refuse(fmt.Sprintf("%s has format version %d, and this addonctl reads %d", path, file.FormatVersion, planFormatVersion), "use the addonctl that saved it")
+	case file.Kind == apis.SavedPlanKind && (file.FormatVersion < 1 || file.FormatVersion > planFormatVersion):
+		return nil, apis.Refuse(fmt.Sprintf("%s has format version %d, and this addonctl reads up to %d", path, file.FormatVersion, planFormatVersion), "use the addonctl that saved it")
 	case err != nil || file.Kind != apis.SavedPlanKind || len(file.Clusters) == 0:
 		return nil, apis.Refuse(path+" is not a saved plan, or is damaged", "make one with plan --out")
 	}

@@ -24,13 +24,15 @@ type Run struct {
 	Planned func(wave []*Report)
 
 	// seen holds, by ARN, the first config that turned out to be for each cluster.
-	seen  map[string]*Report
-	roles roleLedger
+	seen map[string]*Report
+	// files and plans are those of every wave, which keep each other's roles.
+	files []*apis.ClusterConfig
+	plans []*addon.Plan
 }
 
 // Plan plans every cluster, whatever its wave, and writes nothing.
 func (r *Run) Plan(ctx context.Context, members []Member) []*Report {
-	reports := newReports(members)
+	reports := r.newReports(members)
 	r.plan(ctx, reports)
 	return reports
 }
@@ -38,10 +40,9 @@ func (r *Run) Plan(ctx context.Context, members []Member) []*Report {
 // Apply goes wave by wave. All of a wave is planned before any of it is
 // written; a cluster that fails stops no other of its wave, but all later waves.
 func (r *Run) Apply(ctx context.Context, members []Member) []*Report {
-	reports, waves := newReports(members), map[int][]*Report{}
+	reports, waves := r.newReports(members), map[int][]*Report{}
 	for _, report := range reports {
 		waves[report.Config.Wave()] = append(waves[report.Config.Wave()], report)
-		r.roles.hold(report, report.Config.RoleARNs())
 	}
 	numbers, stopped := slices.Sorted(maps.Keys(waves)), ""
 	for i, number := range numbers {
@@ -52,7 +53,8 @@ func (r *Run) Apply(ctx context.Context, members []Member) []*Report {
 			}
 			continue
 		}
-		if r.plan(ctx, wave); r.Planned != nil {
+		r.plan(ctx, wave)
+		if r.Planned != nil {
 			r.Planned(wave)
 		}
 		r.apply(ctx, wave, i == len(numbers)-1)
@@ -63,17 +65,17 @@ func (r *Run) Apply(ctx context.Context, members []Member) []*Report {
 	return reports
 }
 
-func newReports(members []Member) []*Report {
+func (r *Run) newReports(members []Member) []*Report {
 	reports := make([]*Report, len(members))
 	for i, member := range members {
-		reports[i] = &Report{Member: member}
+		reports[i], r.files = &Report{Member: member}, append(r.files, member.Config)
 	}
 	slices.SortStableFunc(reports, func(a, b *Report) int { return cmp.Compare(a.Config.Wave(), b.Config.Wave()) })
 	return reports
 }
 
 func (r *Run) plan(ctx context.Context, reports []*Report) {
-	batch(reports)
+	r.batch(reports)
 	Each(reports, r.Bound, func(report *Report) {
 		if report.Saved != nil {
 			report.Plan, report.Err = report.Client.Resume(ctx, report.Config, *report.Saved)
@@ -81,26 +83,26 @@ func (r *Run) plan(ctx context.Context, reports []*Report) {
 			report.Plan, report.Err = report.Client.Plan(ctx, report.Config, r.Planning)
 		}
 	})
-	r.refuseTwins(reports)
+	r.refuseDuplicates(reports)
 }
 
 // batch lets the clusters that share a client share their reads too.
-func batch(reports []*Report) {
+func (r *Run) batch(reports []*Report) {
 	configs := map[*addon.Client][]*apis.ClusterConfig{}
 	for _, report := range reports {
 		configs[report.Client] = append(configs[report.Client], report.Config)
 	}
 	batches := map[*addon.Client]*addon.Client{}
 	for client, shared := range configs {
-		batches[client] = client.Batch(shared...)
+		batches[client] = client.Batch(shared, r.files)
 	}
 	for _, report := range reports {
 		report.Client = batches[report.Client]
 	}
 }
 
-// refuseTwins catches two documents that reach one cluster by different credentials.
-func (r *Run) refuseTwins(reports []*Report) {
+// refuseDuplicates catches two documents that reach one cluster by different credentials.
+func (r *Run) refuseDuplicates(reports []*Report) {
 	if r.seen == nil {
 		r.seen = map[string]*Report{}
 	}
@@ -123,12 +125,12 @@ func (r *Run) refuseTwins(reports []*Report) {
 func (r *Run) apply(ctx context.Context, wave []*Report, isLast bool) {
 	wave = slices.DeleteFunc(slices.Clone(wave), func(report *Report) bool { return report.Plan == nil })
 	for _, report := range wave {
-		r.roles.record(report)
+		r.plans = append(r.plans, report.Plan)
 	}
 	Each(wave, r.Bound, func(report *Report) {
 		options := r.Applying
 		options.NoWait = options.NoWait && isLast // the next wave depends on this one's health
-		options.Neighbours = neighbours{&r.roles, report}
+		options.Plans = r.plans
 		report.Result, report.Err = report.Client.Apply(ctx, report.Plan, options)
 	})
 }

@@ -32,7 +32,7 @@ func Each[T any](ctx context.Context, items []T, f func(context.Context, T) erro
 	return err
 }
 
-// Do runs unlike calls together.
+// Do runs different calls side by side.
 func Do(ctx context.Context, calls ...func(context.Context) error) error {
 	return Each(ctx, calls, func(ctx context.Context, call func(context.Context) error) error { return call(ctx) })
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/addonctl/addonctl/internal/awsx"
 )
 
-// Pace is the pause that polling settles at.
+// Pace is the usual pause between two polls.
 type Pace time.Duration
 
 // Each pace keeps a wait's overshoot near 3% of how long its subject takes.
@@ -48,15 +48,15 @@ func Sleep(ctx context.Context, duration time.Duration) error {
 }
 
 // Retry calls try again while it fails in a way that again accepts, until
-// patience has run out since the first failure. It returns the last error.
-func Retry(ctx context.Context, pace Pace, patience time.Duration, again func(error) bool, try func() error) error {
+// limit has passed since the first failure. It returns the last error.
+func Retry(ctx context.Context, pace Pace, limit time.Duration, again func(error) bool, try func() error) error {
 	err := try()
 	start, pause := time.Now(), firstPause
-	for err != nil && again(err) && time.Since(start) < patience {
-		if err := Sleep(ctx, min(pause, patience-time.Since(start))); err != nil {
+	for err != nil && again(err) && time.Since(start) < limit {
+		if err := Sleep(ctx, min(pause, limit-time.Since(start))); err != nil {
 			return err
 		}
-		// A wait that has already run for minutes gains nothing from haste.
+		// After minutes of waiting, a few more seconds hardly count.
 		pause = min(2*pause, max(time.Duration(pace), time.Since(start)/60), longestPause)
 		err = try()
 	}
@@ -65,10 +65,10 @@ func Retry(ctx context.Context, pace Pace, patience time.Duration, again func(er
 
 var errNotYet = errors.New("not yet")
 
-// Until calls check until it is done, fails or times out. An outage is sat
-// out, since the work that is being watched goes on regardless.
+// Until calls check until it is done, fails or times out. It keeps polling
+// through an outage, since the work that it watches goes on.
 func Until(ctx context.Context, what string, pace Pace, timeout time.Duration, check func(context.Context) (done bool, err error)) error {
-	// The margin lets the last look finish, and cuts it short if it hangs.
+	// The margin lets the last poll finish, and cuts it short if it hangs.
 	bounded, cancel := context.WithTimeout(ctx, timeout+2*time.Second)
 	defer cancel()
 	unfinished := func(err error) bool { return errors.Is(err, errNotYet) || awsx.IsTransient(err) }

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/addonctl/addonctl/internal/fleet"
+	"github.com/addonctl/addonctl/internal/plan"
 	"github.com/addonctl/addonctl/pkg/addon"
 	"github.com/addonctl/addonctl/pkg/apis"
-	"github.com/addonctl/addonctl/pkg/diff"
 )
 
 // formatVersion changes only when a field of a Document goes or changes its meaning.
@@ -41,7 +41,7 @@ type changeDocument struct {
 	Name      string       `json:"name"`
 	Action    addon.Action `json:"action"`
 	DependsOn []string     `json:"dependsOn,omitempty"`
-	Diff      []diff.Line  `json:"diff,omitempty"`
+	Diff      []plan.Line  `json:"diff,omitempty"`
 	Warnings  []string     `json:"warnings,omitempty"`
 
 	Status   addon.Status `json:"status,omitzero"`
@@ -74,7 +74,7 @@ func changeDocuments(r *fleet.Report) []changeDocument {
 	documents := make([]changeDocument, len(r.Plan.Changes))
 	for i, c := range r.Plan.Changes {
 		d := &documents[i]
-		*d = changeDocument{Kind: c.Kind, Name: c.Name, Action: c.Action, DependsOn: c.DependsOn, Diff: c.Diff, Warnings: c.Warnings}
+		*d = changeDocument{Kind: c.ID.Kind, Name: c.ID.String(), Action: c.Action, DependsOn: names(c.DependsOn), Diff: c.Diff, Warnings: c.Warnings}
 		if r.Result != nil {
 			o := r.Result.Outcomes[i]
 			d.Status, d.Seconds, d.UpdateID = o.Status, math.Round(o.Elapsed.Seconds()*10)/10, o.UpdateID

@@ -4,12 +4,12 @@ import (
 	"strings"
 
 	"github.com/addonctl/addonctl/internal/fleet"
+	"github.com/addonctl/addonctl/internal/policy"
+	"github.com/addonctl/addonctl/internal/state"
+	"github.com/addonctl/addonctl/internal/values"
+	"github.com/addonctl/addonctl/internal/version"
 	"github.com/addonctl/addonctl/pkg/addon"
 	"github.com/addonctl/addonctl/pkg/apis"
-	"github.com/addonctl/addonctl/pkg/cluster"
-	"github.com/addonctl/addonctl/pkg/role"
-	"github.com/addonctl/addonctl/pkg/values"
-	"github.com/addonctl/addonctl/pkg/version"
 )
 
 // addonSummary has eksctl's field names, since scripts parse them, and then ours.
@@ -21,7 +21,7 @@ type addonSummary struct {
 	Status                  string
 	ConfigurationValues     string
 	NamespaceConfig         *apis.NamespaceConfig
-	Issues                  []cluster.Issue
+	Issues                  []state.Issue
 	PodIdentityAssociations []ownedSummary
 
 	DefaultVersion, LatestVersion version.Version
@@ -44,7 +44,7 @@ func Addons(answers []*fleet.Answer[[]addon.Installed]) Listing {
 		}
 		return []string{
 			a.Name, string(a.Version), string(a.Status), identityOf(a.Addon), ifNewer(a.Offer.Default), ifNewer(a.Offer.Latest()),
-			orDash(cluster.Issues(a.Issues)),
+			orDash(state.JoinIssues(a.Issues)),
 		}
 	})
 	return Listing{rows, summaries}
@@ -65,12 +65,12 @@ func summarise(m fleet.Member, a addon.Installed) addonSummary {
 		s.NamespaceConfig = &apis.NamespaceConfig{Namespace: a.Namespace}
 	}
 	for _, owned := range a.Associations {
-		s.PodIdentityAssociations = append(s.PodIdentityAssociations, ownedSummary{owned.ID, owned.Namespace, owned.ServiceAccount, owned.RoleARN})
+		s.PodIdentityAssociations = append(s.PodIdentityAssociations, ownedSummary{owned.EKSID, owned.Namespace, owned.ServiceAccount, owned.RoleARN})
 	}
 	return s
 }
 
-func identityOf(a *cluster.Addon) string {
+func identityOf(a *state.Addon) string {
 	switch {
 	case len(a.Associations) > 0 && a.IRSARole != "":
 		return "pod identity and IRSA"
@@ -91,13 +91,13 @@ type associationSummary struct {
 }
 
 // Associations lists pod identity associations.
-func Associations(answers []*fleet.Answer[[]*cluster.Association]) Listing {
+func Associations(answers []*fleet.Answer[[]*addon.Association]) Listing {
 	summaries := []associationSummary{}
-	rows := gather(answers, []string{"NAMESPACE", "SERVICE ACCOUNT", "ID", "ADD-ON", "ROLE"}, func(m fleet.Member, a *cluster.Association) []string {
+	rows := gather(answers, []string{"NAMESPACE", "SERVICE ACCOUNT", "ID", "ADD-ON", "ROLE"}, func(m fleet.Member, a *addon.Association) []string {
 		summaries = append(summaries, associationSummary{
-			a.ARN, a.Namespace, a.ServiceAccount, a.RoleARN, a.OwnerARN, a.ID, a.TargetRoleARN, m.Config.Metadata.Name, m.Client.Region(),
+			a.ARN, a.Namespace, a.ServiceAccount, a.RoleARN, a.OwnerARN, a.EKSID, a.TargetRoleARN, m.Config.Metadata.Name, m.Client.Region(),
 		})
-		return []string{a.Namespace, a.ServiceAccount, a.ID, orDash(a.Owner()), strings.TrimSuffix(role.Label(a.RoleARN)+" → "+a.TargetRoleARN, " → ")}
+		return []string{a.Namespace, a.ServiceAccount, a.EKSID, orDash(a.Owner()), strings.TrimSuffix(policy.ShortARN(a.RoleARN)+" → "+a.TargetRoleARN, " → ")}
 	})
 	return Listing{rows, summaries}
 }

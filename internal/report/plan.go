@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/addonctl/addonctl/internal/fleet"
+	"github.com/addonctl/addonctl/internal/plan"
 	"github.com/addonctl/addonctl/pkg/addon"
-	"github.com/addonctl/addonctl/pkg/diff"
 )
 
 type mark struct {
@@ -16,9 +16,9 @@ type mark struct {
 }
 
 var (
-	opMarks     = map[diff.Op]mark{diff.Add: {"+", green}, diff.Change: {"~", yellow}, diff.Remove: {"-", red}}
+	opMarks     = map[plan.Op]mark{plan.OpAdd: {"+", green}, plan.OpChange: {"~", yellow}, plan.OpRemove: {"-", red}}
 	actionMarks = map[addon.Action]mark{
-		addon.Create: opMarks[diff.Add], addon.Update: opMarks[diff.Change], addon.Remove: opMarks[diff.Remove], addon.None: {"=", plain},
+		addon.Create: opMarks[plan.OpAdd], addon.Update: opMarks[plan.OpChange], addon.Remove: opMarks[plan.OpRemove], addon.None: {"=", plain},
 	}
 )
 
@@ -36,22 +36,22 @@ func (p Printer) Plan(r *fleet.Report) {
 	p.line(bold, "%s", tally(r.Plan))
 }
 
-func isWorthShowing(plan *addon.Plan) bool {
-	return plan.Pending() || len(plan.Warnings) > 0 || slices.ContainsFunc(plan.Changes, func(c *addon.Change) bool { return len(c.Warnings) > 0 })
+func isWorthShowing(planned *addon.Plan) bool {
+	return planned.Pending() || len(planned.Warnings) > 0 || slices.ContainsFunc(planned.Changes, func(c *addon.Change) bool { return len(c.Warnings) > 0 })
 }
 
 // changes prints the diff. lead begins an indented line, given its symbol.
-func (p Printer) changes(plan *addon.Plan, lead func(symbol string) string) {
-	for _, warning := range plan.Warnings {
+func (p Printer) changes(planned *addon.Plan, lead func(symbol string) string) {
+	for _, warning := range planned.Warnings {
 		p.prose(yellow, "! ", warning)
 	}
-	for _, change := range plan.Changes {
+	for _, change := range planned.Changes {
 		if change.Action == addon.None && len(change.Warnings) == 0 {
 			continue
 		}
-		heading := actionMarks[change.Action].symbol + " " + change.Name
+		heading := actionMarks[change.Action].symbol + " " + change.ID.String()
 		if change.Action != addon.None && len(change.DependsOn) > 0 {
-			heading += " (after " + some(change.DependsOn) + ")"
+			heading += " (after " + some(names(change.DependsOn)) + ")"
 		}
 		p.line(bold, "%s", heading)
 		for _, line := range change.Diff {
@@ -61,6 +61,13 @@ func (p Printer) changes(plan *addon.Plan, lead func(symbol string) string) {
 			p.prose(yellow, lead("!"), warning)
 		}
 	}
+}
+
+func names(ids []addon.ID) (names []string) {
+	for _, id := range ids {
+		names = append(names, id.String())
+	}
+	return names
 }
 
 // mostNamed is how many of a long list are named.
@@ -73,7 +80,7 @@ func some(names []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:mostNamed], ", "), len(names)-mostNamed)
 }
 
-func describe(line diff.Line) string {
+func describe(line plan.Line) string {
 	text := line.What
 	if line.Key != "" && !strings.HasSuffix(line.What, "tag") && line.What != "value" {
 		text += " for"
@@ -92,27 +99,27 @@ func describe(line diff.Line) string {
 // risk is a line that a reviewer must not miss, with the change that it belongs to.
 type risk struct {
 	name string
-	diff.Line
+	plan.Line
 }
 
-func risks(plan *addon.Plan) (found []risk) {
-	for _, change := range plan.Changes {
+func risks(planned *addon.Plan) (found []risk) {
+	for _, change := range planned.Changes {
 		for _, line := range change.Diff {
 			if line.Risk != "" {
-				found = append(found, risk{change.Name, line})
+				found = append(found, risk{change.ID.String(), line})
 			}
 		}
 	}
 	return found
 }
 
-func tally(plan *addon.Plan) string {
-	actions, riskCounts := map[addon.Action]int{}, map[diff.Risk]int{}
-	for _, change := range plan.Changes {
+func tally(planned *addon.Plan) string {
+	actions, riskCounts := map[addon.Action]int{}, map[plan.Risk]int{}
+	for _, change := range planned.Changes {
 		actions[change.Action]++
 	}
-	if !plan.Pending() {
-		return fmt.Sprintf("nothing to change (%d checked)", len(plan.Changes))
+	if !planned.Pending() {
+		return fmt.Sprintf("nothing to change (%d checked)", len(planned.Changes))
 	}
 	var parts []string
 	for _, action := range []addon.Action{addon.Create, addon.Update, addon.Remove} {
@@ -124,10 +131,10 @@ func tally(plan *addon.Plan) string {
 		parts = append(parts, fmt.Sprintf("%d unchanged", actions[addon.None]))
 	}
 	text := strings.Join(parts, ", ")
-	for _, r := range risks(plan) {
+	for _, r := range risks(planned) {
 		riskCounts[r.Risk]++
 	}
-	for _, kind := range []diff.Risk{diff.Downgrade, diff.RoleDeletion} {
+	for _, kind := range []plan.Risk{plan.Downgrade, plan.RoleDeletion} {
 		if riskCounts[kind] > 0 {
 			text += "; " + count(riskCounts[kind], string(kind))
 		}

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/addonctl/addonctl/internal/fleet"
-	"github.com/addonctl/addonctl/pkg/version"
+	"github.com/addonctl/addonctl/internal/version"
 )
 
 type offeredVersion struct {

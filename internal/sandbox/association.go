@@ -25,6 +25,7 @@ type association struct {
 	cluster               *Cluster
 	owner                 *addon
 	deleted               bool
+	earlierRoles          []string // whose credentials its pods may have cached
 	createdAt, modifiedAt time.Time
 }
 
@@ -33,6 +34,13 @@ func (c *Cluster) AddAssociation(spec Association) {
 	c.account.lock()
 	defer c.account.unlock()
 	c.associate(spec)
+}
+
+// TagAssociation sets a tag as somebody else might have.
+func (c *Cluster) TagAssociation(namespace, serviceAccount, key, value string) {
+	c.account.lock()
+	defer c.account.unlock()
+	c.associations[qualified(namespace, serviceAccount)].Tags[key] = value
 }
 
 // Associations returns all associations, add-ons' too, by "namespace/serviceAccount".

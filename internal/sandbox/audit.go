@@ -4,7 +4,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
+
+// credentialLifetime is how long a pod keeps the credentials that pod identity gave it.
+const credentialLifetime = 6 * time.Hour
 
 // Violations lists what clients did that AWS allows and that would do harm:
 // taking a role from under its users, handing out one that they had deleted,
@@ -36,6 +40,9 @@ func (a *Account) auditBinding(roleARN, user string) {
 
 func (a *Account) auditRoleLoss(lost *role) {
 	for _, c := range a.clusterOrder {
+		if strings.Contains(lost.Trust, c.issuer) && !strings.Contains(lost.Trust, ":sub") {
+			a.violation("role %s was deleted though any pod of cluster %s may run on it", lost.Name, c.name)
+		}
 		if users := c.usersOf(lost.ARN); len(users) > 0 {
 			a.violation("role %s was deleted while in use in cluster %s by %s", lost.Name, c.name, slices.Min(users))
 		}
@@ -47,7 +54,7 @@ func (c *Cluster) usersOf(roleARN string) []string {
 	for name, installed := range c.addons {
 		if installed.IRSARole == roleARN {
 			users = append(users, "add-on "+name)
-		} else if slices.Contains(installed.PodRoles, roleARN) {
+		} else if slices.Contains(installed.PodRoles, roleARN) && !installed.credentialsExpired(roleARN) {
 			users = append(users, "the pods of "+name)
 		}
 	}
@@ -59,7 +66,15 @@ func (c *Cluster) usersOf(roleARN string) []string {
 	for key, bound := range c.associations {
 		if bound.RoleARN == roleARN || bound.TargetRoleARN == roleARN {
 			users = append(users, "association "+key)
+		} else if slices.Contains(bound.earlierRoles, roleARN) && time.Since(bound.modifiedAt) < credentialLifetime {
+			users = append(users, "the pods of "+key)
 		}
 	}
 	return users
+}
+
+// credentialsExpired reports whether pods that an update left on a pod identity role have had to renew since.
+func (ad *addon) credentialsExpired(roleARN string) bool {
+	n, role := len(ad.updates), ad.cluster.account.roleByARN(roleARN)
+	return n > 0 && role != nil && trustsPods(role.Trust) && time.Since(time.Time(ad.updates[n-1].CreatedAt)) >= credentialLifetime
 }

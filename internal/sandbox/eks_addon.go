@@ -122,7 +122,10 @@ func updateAddon(ad *addon, r *request) (any, error) {
 		conflicts: ad.HandEdited && ad.Version != before.Version && in.conflictMode() == resolveNone,
 		revert:    func() { ad.Version, ad.Values = before.Version, before.Values },
 	}
-	if before.Status == statusActive && ad.runsAs(before) {
+	// A new IRSA role alone only annotates the service account. A retry finishes the rollout that failed.
+	isRetry := before.Status != statusActive || len(ad.updates) > 1 && ad.updates[len(ad.updates)-2].Status != updateSuccessful
+	next.keepsPods = !isRetry && ad.hasPodTemplateOf(before)
+	if next.keepsPods && ad.IRSARole == before.IRSARole {
 		next.duration = a.opts.Timing.EmptyRollout
 	}
 	ad.Status = statusUpdating
@@ -130,9 +133,8 @@ func updateAddon(ad *addon, r *request) (any, error) {
 	return member("update", next.update), nil
 }
 
-func (ad *addon) runsAs(other Addon) bool {
-	return ad.Version == other.Version && ad.Values == other.Values && ad.IRSARole == other.IRSARole &&
-		maps.Equal(ad.associationRoles(), other.Associations)
+func (ad *addon) hasPodTemplateOf(other Addon) bool {
+	return ad.Version == other.Version && ad.Values == other.Values && maps.Equal(ad.associationRoles(), other.Associations)
 }
 
 // apply stores a request's fields, which shows long before the rollout ends.

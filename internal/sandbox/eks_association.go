@@ -140,6 +140,7 @@ func updateAssociation(as *association, r *request) (any, error) {
 		next.DisableSessionTags == as.DisableSessionTags && next.Policy == as.Policy {
 		return nil, eksInvalidRequest.with("The update must change at least one property of the association")
 	}
+	as.earlierRoles = append(as.earlierRoles, as.RoleARN)
 	as.Association, as.modifiedAt = next, a.clock.stamp()
 	return describeAssociation(as, r)
 }

@@ -32,6 +32,7 @@ type rollout struct {
 	duration  time.Duration
 	update    *update // nil when creating
 	conflicts bool    // it runs into a field that was edited by hand
+	keepsPods bool    // nothing in the pods' template changes
 	revert    func()  // puts back what a conflict keeps from being applied
 }
 
@@ -84,7 +85,11 @@ func (ad *addon) finish(r rollout, outcome Outcome) {
 		}
 		ad.fail(r, failed, issueConflict)
 	case outcome == OK:
+		running := ad.PodRoles
 		ad.becomeHealthy()
+		if r.keepsPods {
+			ad.PodRoles = running
+		}
 		if r.update != nil {
 			r.update.Status = updateSuccessful
 		}

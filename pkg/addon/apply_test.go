@@ -29,6 +29,7 @@ func (w *world) wentAfter(r run, later, earlier string, want bool) {
 
 func TestInstallsAreOrderedAndAllElseRunsSideBySide(t *testing.T) {
 	inWorldOf(t, realistic(), sandbox.ClusterSpec{Name: "prod", AutoMode: true}, func(w *world) {
+		w.expectWarning("it needs IAM, and none is named")
 		w.planning.InstallCore = true
 		r := w.converges(`addons: [{name: adot}, {name: cert-manager}, {name: coredns}, {name: kube-proxy},
   {name: vpc-cni, useDefaultPodIdentityAssociations: true}, {name: eks-pod-identity-agent}]`)
@@ -123,6 +124,7 @@ func TestAStaleReadIsNotTakenForSuccess(t *testing.T) {
 
 func TestAFailedStackTellsItsResourcesReasonAndIsRepaired(t *testing.T) {
 	inWorld(t, func(w *world) {
+		w.expectWarning("iam:GetPolicy was denied")
 		w.SetDenied("iam:GetPolicy")
 		for range 2 { // first a create fails, then an update
 			w.ends(addon.Failed, dnsWith("permissionPolicyARNs: ["+policy+"Missing]"), "Role1: ", "Missing does not exist or is not attachable")

@@ -1,56 +1,40 @@
 package addon
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"errors"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
-	"github.com/aws/aws-sdk-go-v2/service/eks"
-	"github.com/aws/aws-sdk-go-v2/service/iam"
 
-	"github.com/addonctl/addonctl/internal/awsx"
+	"github.com/addonctl/addonctl/internal/apply"
+	"github.com/addonctl/addonctl/internal/observe"
+	"github.com/addonctl/addonctl/internal/plan"
+	"github.com/addonctl/addonctl/internal/state"
 	"github.com/addonctl/addonctl/pkg/apis"
-	"github.com/addonctl/addonctl/pkg/cfn"
-	"github.com/addonctl/addonctl/pkg/cluster"
-	"github.com/addonctl/addonctl/pkg/role"
 )
 
 // Client works on the clusters of one account and region. It is safe for concurrent use.
 type Client struct {
-	EKS     cluster.Client
-	Catalog *cluster.Catalog
-
-	config aws.Config
-	roles  role.Client
-
-	// These are nil outside a batch.
-	index  *role.Index
-	region *role.Region
+	aws *observe.Client
+	// These are set only in a batch.
+	reader *observe.Reader
+	files  []*apis.ClusterConfig
 }
 
-// NewClient returns a client whose calls retry and pace themselves. It reads
+// NewClient returns a client whose calls retry and limit their own rate. It reads
 // the catalogue once, so a long-lived program should make a new one for each run.
-func NewClient(config aws.Config) *Client {
-	hardened := awsx.Harden(config)
-	reader := cluster.Client{API: eks.NewFromConfig(hardened)}
-	return &Client{
-		EKS: reader, Catalog: &cluster.Catalog{API: reader.API}, config: config,
-		roles: role.Client{Stacks: cfn.Client{API: cloudformation.NewFromConfig(hardened)}, IAM: iam.NewFromConfig(hardened), EKS: reader},
-	}
-}
+func NewClient(config aws.Config) *Client { return &Client{aws: observe.NewClient(config)} }
 
 // Region is where the client's clusters are.
-func (c *Client) Region() string { return c.config.Region }
+func (c *Client) Region() string { return c.aws.Config.Region }
 
-// manyLookups is the count of names from which one listing is cheaper than asking for each.
-const manyLookups = 40
+// manyStacks is the number of stack names from which one listing is cheaper than asking for each.
+const manyStacks = 40
 
-// Batch returns a client for configs that are planned together and then
-// applied. It reads what they share, such as the list of stacks, only once.
-func (c *Client) Batch(configs ...*apis.ClusterConfig) *Client {
-	batch := *c
-	batch.index, batch.region = nil, &role.Region{}
+// Batch returns a client for configs that are planned together and then applied. It reads what they share only once.
+// files are all the configs of the run, in any region and wave. A role that one of them names is never deleted.
+func (c *Client) Batch(configs, files []*apis.ClusterConfig) *Client {
 	lookups := 0
 	for _, config := range configs {
 		lookups += len(config.IAM.PodIdentityAssociations)
@@ -60,25 +44,64 @@ func (c *Client) Batch(configs ...*apis.ClusterConfig) *Client {
 			}
 		}
 	}
-	if lookups >= manyLookups {
-		batch.index = &role.Index{}
-	}
-	return &batch
+	return &Client{aws: c.aws, reader: &observe.Reader{Client: c.aws, ManyStacks: lookups >= manyStacks}, files: files}
 }
 
-// Cluster reads the cluster that a config names, and refuses one that is missing or in the wrong account.
-func (c *Client) Cluster(ctx context.Context, config *apis.ClusterConfig) (*cluster.Cluster, error) {
-	found, err := c.EKS.Describe(ctx, config.Metadata.Name)
+// readerFor returns the batch's reader, or else a new one.
+func (c *Client) readerFor(config *apis.ClusterConfig) *observe.Reader {
+	if c.reader != nil {
+		return c.reader
+	}
+	return c.Batch([]*apis.ClusterConfig{config}, nil).reader
+}
+
+// read returns a snapshot of the config's cluster that meets some needs. It refuses a cluster that is missing or in the wrong account.
+func (c *Client) read(ctx context.Context, config *apis.ClusterConfig, needsOf func(*state.Snapshot) *state.Needs) (*state.Snapshot, error) {
+	snapshot := &state.Snapshot{Name: config.Metadata.Name}
+	var refusal error
+	err := c.readerFor(config).Read(ctx, snapshot, observe.ForPlan, func() *state.Needs {
+		if cluster, wasRead := snapshot.Clusters.Require(&state.Needs{}, snapshot.Name); wasRead {
+			refusal = plan.CheckCluster(config, cluster, c.Region())
+		}
+		if refusal != nil {
+			return &state.Needs{}
+		}
+		return needsOf(snapshot)
+	})
+	return snapshot, cmp.Or(refusal, err)
+}
+
+// Plan reads the cluster and returns what it takes to make it match. It writes
+// nothing. An error of type [apis.Problems] lists every reason to refuse.
+func (c *Client) Plan(ctx context.Context, config *apis.ClusterConfig, options Options) (*Plan, error) {
+	input := plan.Input{Config: config, Options: options, Files: c.files}
+	if err := input.Check(); err != nil {
+		return nil, err
+	}
+	snapshot, err := c.read(ctx, config, func(s *state.Snapshot) *state.Needs { return plan.Needs(input, s) })
 	if err != nil {
 		return nil, err
 	}
-	if found == nil {
-		return nil, apis.Problems{config.Problem("metadata.name", fmt.Sprintf("there is no cluster %s in %s", config.Metadata.Name, c.Region()),
-			"check the name, the region and whose credentials these are")}
+	return plan.Build(input, snapshot)
+}
+
+// Resume plans a saved config again. It refuses unless that does what was reviewed, or what a killed run left of it.
+func (c *Client) Resume(ctx context.Context, config *apis.ClusterConfig, saved SavedPlan) (*Plan, error) {
+	fresh, err := c.Plan(ctx, config, saved.Options)
+	if problems, refused := errors.AsType[apis.Problems](err); refused {
+		return nil, append(apis.Problems{{Message: "the saved plan no longer holds", Remedy: plan.RemedyPlanAgain}}, problems...)
 	}
-	if account := config.Annotation(apis.AnnotationAccount); account != "" && account != found.Account {
-		return nil, apis.Problems{config.Problem(apis.AnnotationField(apis.AnnotationAccount),
-			fmt.Sprintf("the file is for account %s, but this cluster is in %s", account, found.Account), "use that account's credentials")}
+	if err == nil {
+		err = fresh.LimitTo(saved)
 	}
-	return found, nil
+	if err != nil {
+		return nil, err
+	}
+	return fresh, nil
+}
+
+// Apply carries out a plan, its changes side by side. A failure stops only what depends
+// on it, and is reported in that change's Outcome. An error means that nothing was tried.
+func (c *Client) Apply(ctx context.Context, p *Plan, options ApplyOptions) (*Result, error) {
+	return apply.Apply(ctx, c.readerFor(p.Config), p, options)
 }

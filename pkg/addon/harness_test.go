@@ -17,10 +17,10 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/addonctl/addonctl/internal/sandbox"
+	"github.com/addonctl/addonctl/internal/state"
 	"github.com/addonctl/addonctl/internal/testenv"
 	"github.com/addonctl/addonctl/pkg/addon"
 	"github.com/addonctl/addonctl/pkg/apis"
-	"github.com/addonctl/addonctl/pkg/role"
 )
 
 func TestMain(m *testing.M) {
@@ -61,13 +61,16 @@ type world struct {
 	prod     *sandbox.Cluster
 	planning addon.Options
 	applying addon.ApplyOptions
+	// saved, if set, is applied in place of any config.
+	saved    *addon.SavedPlan
+	warnings warnings
 }
 
 func realistic() sandbox.Options {
 	return sandbox.Options{Timing: sandbox.RealisticTiming(), LogCalls: true}
 }
 
-// inWorld runs a test with realistic durations, and fails it if a role in use was lost.
+// inWorld runs a test with realistic durations, and fails it if a role in use was lost or a warning was not expected.
 func inWorld(t *testing.T, test func(w *world)) {
 	inWorldOf(t, realistic(), sandbox.ClusterSpec{Name: "prod"}, test)
 }
@@ -83,11 +86,15 @@ func inWorldOf(t *testing.T, options sandbox.Options, spec sandbox.ClusterSpec, 
 		test(w)
 		w.Settle()
 		w.equal("violations", w.Violations(), []string(nil))
+		w.checkWarnings()
 	})
 }
 
 func (w *world) config(body string) *apis.ClusterConfig {
 	w.Helper()
+	if strings.Contains(body, "podIdentityAssociations: []") || strings.Contains(body, "serviceAccountRoleARN: none") {
+		w.allowWarning("is left with no role")
+	}
 	return w.load(fmt.Sprintf("apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\nmetadata:\n  name: %s\n%s\n", w.prod.Name(), body))
 }
 
@@ -113,11 +120,24 @@ type run struct {
 
 func (w *world) attempt(ctx context.Context, config *apis.ClusterConfig) (r run) {
 	first, start, client := len(w.Calls()), time.Now(), w.client()
-	if r.plan, r.err = client.Plan(ctx, config, w.planning); r.err == nil {
+	r.plan, r.err = w.plan(ctx, client, config)
+	if r.err == nil {
 		r.result, r.err = client.Apply(ctx, r.plan, w.applying)
 	}
 	r.calls, r.took = w.Calls()[first:], time.Since(start)
+	w.warnings.record(r)
 	return r
+}
+
+func (w *world) plan(ctx context.Context, client *addon.Client, config *apis.ClusterConfig) (*addon.Plan, error) {
+	if w.saved == nil {
+		return client.Plan(ctx, config, w.planning)
+	}
+	config, err := w.saved.LoadConfig("plan.json")
+	if err != nil {
+		return nil, err
+	}
+	return client.Resume(ctx, config, *w.saved)
 }
 
 func (w *world) update(body string) run { return w.attempt(w.Context(), w.config(body)) }
@@ -171,7 +191,7 @@ func (r run) String() string {
 	if r.plan != nil {
 		fmt.Fprintln(&told, r.plan.Warnings)
 		for _, change := range r.plan.Changes {
-			fmt.Fprintln(&told, change.Name, change.Action, change.Diff, change.Warnings)
+			fmt.Fprintln(&told, change.ID, change.Action, change.Diff, change.Warnings)
 		}
 	}
 	if r.result != nil {
@@ -187,8 +207,10 @@ func (w *world) equal(what string, got, want any) {
 	}
 }
 
+// says wants each of the words in what a user is told. A warning that holds one is thereby expected.
 func (w *world) says(r run, words ...string) {
 	w.Helper()
+	w.allowWarning(words...)
 	for _, word := range words {
 		if !strings.Contains(r.String(), word) {
 			w.Errorf("%q is not in:\n%s", word, r)
@@ -217,6 +239,7 @@ func (w *world) findsNothing(config *apis.ClusterConfig) {
 	w.Helper()
 	first := len(w.Calls())
 	plan, err := w.client().Plan(w.Context(), config, w.planning)
+	w.warnings.record(run{plan: plan})
 	if err != nil || plan.Pending() {
 		w.Errorf("a plan of what should match is not empty:\n%s\nfor:\n%s", run{plan: plan, err: err}, apis.YAML(config))
 	}
@@ -270,17 +293,19 @@ func (w *world) addon(name string) sandbox.Addon { return w.prod.Addons()[name] 
 
 // stackFor is an add-on's stack as eksctl makes it, or with our name where eksctl's would be refused.
 func (w *world) stackFor(name, account string, policies ...string) sandbox.Stack {
-	stack := w.prod.IRSAStack(name, policies...)
+	stack, subject := w.prod.IRSAStack(name, policies...), state.IRSASubject(name)
 	if account != "" {
-		stack = w.prod.PodIdentityStack(name, account, policies...)
+		stack, subject = w.prod.PodIdentityStack(name, account, policies...), state.PodSubject(state.AddonID(name), account)
 	}
 	if strings.Contains(name, "_") {
-		stack.Name = role.Subject{Addon: name, ServiceAccount: account}.StackNames(w.prod.Name())[0]
+		stack.Name = subject.StackNames(w.prod.Name())[0]
 	}
 	return stack
 }
 
+// irsaRole is as eksctl makes it: any pod may assume it, except for vpc-cni's.
 func (w *world) irsaRole(name string, policies ...string) string {
+	w.allowWarning("any pod in the cluster can assume")
 	return w.podRole(name, "", policies...)
 }
 

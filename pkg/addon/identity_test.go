@@ -26,6 +26,7 @@ func TestIdentityTable(t *testing.T) {
 	} {
 		for start, want := range map[string]string{"pods": row.fromPods, "IRSA": row.fromIRSA, "absent": row.onInstall} {
 			inWorld(t, func(w *world) {
+				w.allowWarning("it needs IAM, and none is named", "it trusts service accounts other than")
 				switch start {
 				case "pods":
 					w.dnsOnOurRole()
@@ -39,7 +40,9 @@ func TestIdentityTable(t *testing.T) {
 				}
 				w.converges(body)
 				w.equal(body+" from "+start, kindOfIdentity(w.addon(dns)), want)
-				w.equal(body+" from "+start+": a stack is left", len(w.Stacks()) == 1, want != "none")
+				// Nothing can show that no pod is on an IRSA role that any pod may assume.
+				stacks := map[bool]int{true: 1}[want != "none"] + map[bool]int{true: 1}[start == "IRSA" && want != "IRSA"]
+				w.equal(body+" from "+start+": stacks", len(w.Stacks()), stacks)
 			})
 		}
 	}

@@ -1,67 +1,12 @@
 package addon_test
 
 import (
-	_ "embed"
-	"encoding/json"
 	"testing"
 
 	"github.com/addonctl/addonctl/internal/sandbox"
 	"github.com/addonctl/addonctl/pkg/addon"
 	"github.com/addonctl/addonctl/pkg/apis"
 )
-
-func TestASavedPlanHoldsOnlyWhileNothingThatItReadHasChanged(t *testing.T) {
-	for name, change := range map[string]func(*world){
-		"":       func(*world) {},
-		"values": func(w *world) { w.prod.EditAddon(dns, func(a *sandbox.Addon) { a.Values = `{"policy":"sync"}` }) },
-		"tags":   func(w *world) { w.prod.EditAddon(dns, func(a *sandbox.Addon) { a.Tags = map[string]string{"a": "b"} }) },
-		"status": func(w *world) { w.prod.EditAddon(dns, func(a *sandbox.Addon) { a.Status = "DEGRADED" }) },
-		"role":   func(w *world) { w.succeeds(dnsWith("permissionPolicyARNs: [" + route53 + ", " + readOnly + "]")) },
-	} {
-		inWorld(t, func(w *world) {
-			w.dnsOnOurRole()
-			plan, err := w.client().Plan(w.Context(), w.config("addons: [{name: external-dns, version: latest, useDefaultPodIdentityAssociations: true}]"), w.planning)
-			w.equal("error", err, nil)
-			saved, _ := plan.Save()
-			config, _ := saved.LoadConfig("plan.json")
-			w.equal("the saved version", config.Addons[0].Version, "v0.21.0-eksbuild.14")
-			change(w)
-			_, err = w.client().Resume(w.Context(), config, saved)
-			w.equal("refused after a change of "+name, run{err: err}.refused(), name != "")
-		})
-	}
-}
-
-func TestASavedPlanNeverGrowsWhenItIsPlannedAgain(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.dnsOnOurRole()
-		w.EditStack(dnsStack, func(s *sandbox.Stack) { s.Status = "UPDATE_IN_PROGRESS" })
-		plan, err := w.client().Plan(w.Context(), w.config(dnsWith("permissionPolicyARNs: ["+readOnly+"]")), w.planning)
-		w.equal("a busy stack is pending", err == nil && plan.Pending(), true)
-		saved, _ := plan.Save()
-		plan, err = w.client().Resume(w.Context(), plan.Config, saved)
-		w.equal("error", err, nil)
-		result, err := w.client().Apply(w.Context(), plan, w.applying)
-		w.says(run{result: result, err: err}, "changed since the plan was saved")
-		w.equal("writes", writesIn(w.Calls()), []string(nil))
-	})
-}
-
-// A later release must come to the same digests, or it would refuse every plan that this one saved.
-func TestWhatASavedPlanStoresIsStable(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.dnsOnOurRole()
-		var saved addon.SavedPlan
-		w.equal("error", json.Unmarshal([]byte(savedByFormat1), &saved), nil)
-		config, err := saved.LoadConfig("plan.json")
-		w.equal("error", err, nil)
-		plan, err := w.client().Resume(w.Context(), config, saved)
-		if err != nil {
-			w.Fatal(err)
-		}
-		w.equal("action", plan.Changes[0].Action, addon.Update)
-	})
-}
 
 func TestCheck(t *testing.T) {
 	inWorld(t, func(w *world) {
@@ -100,6 +45,3 @@ func TestResolveNeverMovesAPinBack(t *testing.T) {
 		w.says(run{err: err}, "--allow-downgrade")
 	})
 }
-
-//go:embed testdata/saved-plan-format-1.json
-var savedByFormat1 string

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/addonctl/addonctl/internal/sandbox"
 	"github.com/addonctl/addonctl/pkg/addon"
@@ -33,6 +34,11 @@ func TestAStandaloneAssociationIsUpdatedInPlace(t *testing.T) {
 		want := created
 		want.RoleARN, want.TargetRoleARN, want.DisableSessionTags, want.Policy = own, target, true, session
 		w.equal("association", w.prod.Associations()["apps/api"], want)
+		w.expectWarning("for 6 hours", "until 2000-01-01 06:00 UTC")
+		time.Sleep(5 * time.Hour)
+		w.equal("writes while pods may have cached the old role", w.succeeds(standalone("serviceAccountName: api, roleARN: "+own)).writes(), []string(nil))
+		time.Sleep(time.Hour)
+		w.converges(standalone("serviceAccountName: api, roleARN: " + own))
 		w.equal("stacks", w.stackNames(), []string(nil))
 
 		w.converges(standalone("serviceAccountName: api, roleARN: " + own + ", targetRoleARN: none, disableSessionTags: false, policy: none"))
@@ -84,6 +90,7 @@ func TestCallsGrowLinearlyWithAssociations(t *testing.T) {
 
 func TestCreateLeavesAloneAndUpdateNeverInstalls(t *testing.T) {
 	inWorld(t, func(w *world) {
+		w.expectWarning("is left alone")
 		w.dnsOnOurRole()
 		const body = "addons: [{name: external-dns, version: latest, podIdentityAssociations: [], tags: {a: b}}, {name: coredns}]"
 		w.planning.Mode = addon.UpdateOnly
@@ -97,7 +104,8 @@ func TestDeleteRemovesTheAddonAndThenItsRolesWhereverItIsKilled(t *testing.T) {
 	const body = "addons: [{name: external-dns}]"
 	for _, action := range []string{"UpdateTerminationProtection", "DeleteAddon", "DeleteStack"} {
 		inWorld(t, func(w *world) {
-			w.prod.AddAddon(sandbox.Addon{Name: dns, IRSARole: w.irsaRole(dns, route53)})
+			w.converges("addons: [{name: external-dns, attachPolicyARNs: [" + route53 + "]}]")
+			w.allowWarning("it is not installed")
 			w.planning.Mode = addon.Delete
 			w.killedAfter(action, body)
 			w.converges(body)
@@ -126,7 +134,8 @@ func TestDeleteSparesWhatTheClusterNeeds(t *testing.T) {
 		w.dnsOnOurRole()
 		w.prod.AddAddon(sandbox.Addon{Name: cni})
 		w.planning.Mode = addon.Delete
-		w.refuses("addons: [{name: vpc-cni}, {name: eks-pod-identity-agent}]", "networking depends on vpc-cni", "needs eks-pod-identity-agent")
+		w.refuses("addons: [{name: vpc-cni}, {name: eks-pod-identity-agent}]", "networking depends on vpc-cni", "may still need eks-pod-identity-agent: external-dns uses it")
+		w.expectWarning("it is not installed")
 		w.converges("addons: [{name: eks-pod-identity-agent}, {name: external-dns}]")
 		w.equal("add-ons", slices.Collect(maps.Keys(w.prod.Addons())), []string{cni})
 	})
@@ -159,6 +168,7 @@ func TestPrune(t *testing.T) {
 
 func TestPreservedPodsKeepARoleThatWasMadeForAnotherAddon(t *testing.T) {
 	inWorld(t, func(w *world) {
+		w.expectWarning("it is not installed")
 		role := w.irsaRole(dns, route53)
 		w.prod.AddAddon(sandbox.Addon{Name: dns, IRSARole: role})
 		w.prod.AddAddon(sandbox.Addon{Name: "adot", IRSARole: role})
@@ -171,7 +181,8 @@ func TestPreservedPodsKeepARoleThatWasMadeForAnotherAddon(t *testing.T) {
 
 func TestADeleteThatHasToOutwaitAnotherUpdateIsFinishedLater(t *testing.T) {
 	inWorld(t, func(w *world) {
-		w.prod.AddAddon(sandbox.Addon{Name: dns, IRSARole: w.irsaRole(dns, route53)})
+		w.converges("addons: [{name: external-dns, attachPolicyARNs: [" + route53 + "]}]")
+		w.allowWarning("it is not installed")
 		w.prod.AddAddon(sandbox.Addon{Name: cni, Status: "UPDATING"})
 		w.planning.Mode = addon.Delete
 		w.says(w.succeeds("addons: [{name: external-dns}]"), "the last update of vpc-cni")

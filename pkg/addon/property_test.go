@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/addonctl/addonctl/internal/sandbox"
+	"github.com/addonctl/addonctl/pkg/addon"
 	"github.com/addonctl/addonctl/pkg/apis"
 )
 
@@ -23,6 +24,14 @@ var (
 )
 
 const shards = 8
+
+// usualWarnings are those that a random scene may give. One about a denied call is not among them.
+var usualWarnings = []string{
+	"it needs IAM", "any pod in the cluster can assume", "AWS no longer recommends", "AWS now recommends", "is no longer listed",
+	"for the next run to remove", "nothing to roll back to", "keeps its old policies",
+	" uses it", "the file gives it to", "has not succeeded", "is free once the add-on is ACTIVE", "credentials",
+	"outside its stack", "instance profile nodes", "it trusts service accounts other than", "EKS replaces no pod", "may have been preserved",
+}
 
 // forSeeds runs a property on a new scene for each seed. A failure names its seed, for -seed N -cases 1.
 func forSeeds(t *testing.T, count int, property func(*scene)) {
@@ -38,6 +47,7 @@ func forSeeds(t *testing.T, count int, property func(*scene)) {
 						}
 					})
 					w.applying.Timeout = 20 * time.Second
+					w.allowWarning(usualWarnings...)
 					property(&scene{world: w, dice: d})
 				})
 			}
@@ -67,20 +77,69 @@ func TestAnyRunIsSafeAndTheNextOneFinishes(t *testing.T) {
 	forSeeds(t, *cases, func(s *scene) {
 		names := s.arrange()
 		s.complicate(names)
+		s.addNeighbours()
 		s.writeFile(names)
 		foreign := s.foreign()
 		defer func() { s.equal("foreign things", s.foreign(), foreign) }()
 
+		s.chooseFirstRun()
 		if first := s.troubledRun(); first.refused() {
 			s.equal("writes by a refused run", first.writes(), []string(nil))
 			return
 		}
+		s.SetDenied()
+		s.planning.Only = ""
 		time.Sleep(10 * time.Second) // what was arranged to be under way has ended by then
-		if s.rerun() {
-			converged.Add(1)
-			s.checkMatchesFile()
-			s.findsNothing(s.file)
+		if !s.rerun() {
+			return
 		}
+		converged.Add(1)
+		s.checkMatchesFile()
+		s.findsNothing(s.file)
+
+		// Roles that pods may have cached go later.
+		time.Sleep(6 * time.Hour)
+		s.rerun()
+		s.checkNoStaleStack()
+	})
+}
+
+// chooseFirstRun sometimes narrows the first run to a noun, or denies it a read. Either
+// could hide a reason to refuse the file, so they are only for a file that has none.
+func (s *scene) chooseFirstRun() {
+	narrows, denies := s.oneIn(6), s.oneIn(6)
+	if !narrows && !denies {
+		return
+	}
+	if _, err := s.client().Plan(s.Context(), s.file, s.planning); err != nil {
+		return
+	}
+	if narrows {
+		s.planning.Only = pick(s.dice, addon.KindAddon, addon.KindAssociation)
+	}
+	if denies {
+		action := pick(s.dice, "iam:GetRole", "iam:ListRolePolicies", "iam:ListInstanceProfilesForRole", "iam:GetPolicy",
+			"eks:ListClusters", "eks:ListUpdates", "eks:ListAddons", "cloudformation:DescribeStackResources")
+		s.SetDenied(action)
+		s.allowWarning(action + " was denied")
+	}
+}
+
+// A saved plan that is killed at any write is finished by the same command, and does nothing more.
+func TestAnySavedPlanIsFinishedAfterAKill(t *testing.T) {
+	forSeeds(t, max(*cases/5, 1), func(s *scene) {
+		s.writeFile(s.arrange())
+		saved, err := s.savePlan(s.file)
+		if err != nil {
+			return
+		}
+		s.saved = &saved
+		s.allowWarning("its tags have changed") // a stale read can show the tags from before the killed run
+		s.runWith(killedAtWrite)
+		if r := s.attempt(s.Context(), s.file); !r.ok() {
+			s.Fatalf("the rerun did not finish:\n%s\nfor:\n%s", r, apis.YAML(s.file))
+		}
+		s.checkMatchesFile()
 	})
 }
 
@@ -109,41 +168,65 @@ func (s *scene) foreign() (things []any) {
 	return append(things, s.prod.Associations()["other/team"], s.InstanceProfiles())
 }
 
-// troubledRun is killed at some call, or meets faults, or races a second job.
+// The troubles that a run can meet.
+const (
+	killedAtCall = iota
+	killedAtWrite
+	faults
+	secondJob
+	noTrouble
+)
+
 func (s *scene) troubledRun() run {
+	s.applying.NoWait, s.applying.RollbackOnFailure, s.applying.Parallelism = s.oneIn(8), s.oneIn(4), pick(s.dice, 0, 1)
+	defer func() { s.applying.NoWait, s.applying.RollbackOnFailure = false, false }()
+	return s.runWith(s.IntN(noTrouble + 1))
+}
+
+func (s *scene) runWith(trouble int) run {
 	ctx, kill := context.WithCancel(s.Context())
 	defer kill()
 	defer s.SetFaults(nil)
 	var calls, writes atomic.Int64
+	var firstWrite sync.Once
 	atCall, atWrite := int64(1+s.IntN(60)), int64(1+s.IntN(5))
-	lastWords := pick(s.dice, sandbox.DropReply, sandbox.ServerError)
+	lastFault := pick(s.dice, sandbox.DropReply, sandbox.ServerError)
 	fault := pick(s.dice, sandbox.Throttle, sandbox.ServerError, sandbox.DropReply, sandbox.Hang, sandbox.ExpiredToken)
-	trouble := s.IntN(5)
 	s.SetFaults(func(call sandbox.Call) sandbox.Fault {
 		n, isDue := calls.Add(1), call.Write && writes.Add(1) == atWrite
+		if call.Write {
+			firstWrite.Do(func() { s.useRolesLate(call) })
+		}
 		switch {
 		case ctx.Err() != nil:
-			return sandbox.ExpiredToken // the dead make no calls
-		case trouble == 0 && n == atCall, trouble == 1 && isDue:
+			return sandbox.ExpiredToken // a killed process makes no more calls
+		case trouble == killedAtCall && n == atCall, trouble == killedAtWrite && isDue:
 			time.AfterFunc(15*time.Millisecond, kill)
-			return lastWords
-		case trouble == 2 && (n == atCall || isDue):
+			return lastFault
+		case trouble == faults && (n == atCall || isDue):
 			return fault
 		}
 		return sandbox.NoFault
 	})
-	s.applying.NoWait, s.applying.RollbackOnFailure, s.applying.Parallelism = s.oneIn(8), s.oneIn(4), pick(s.dice, 0, 1)
-	defer func() { s.applying.NoWait, s.applying.RollbackOnFailure = false, false }()
 
 	var second sync.WaitGroup
 	defer second.Wait()
-	if delay := time.Duration(s.IntN(4000)) * time.Millisecond; trouble == 3 {
+	if delay := time.Duration(s.IntN(4000)) * time.Millisecond; trouble == secondJob {
 		second.Go(func() {
 			time.Sleep(delay)
 			s.attempt(ctx, s.file)
 		})
 	}
 	return s.attempt(ctx, s.file)
+}
+
+// useRolesLate does nothing if the first write may already be part of a delete, as no read could see that in time.
+func (s *scene) useRolesLate(first sandbox.Call) {
+	if slices.Contains([]string{"CreateStack", "UpdateAddon"}, first.Action) {
+		for _, use := range s.lateUses {
+			use()
+		}
+	}
 }
 
 // rerun may take more goes, as rollouts can be arranged to fail; one that stays DEGRADED takes --force.
@@ -182,9 +265,6 @@ func (s *scene) checkMatchesFile() {
 			s.equal(entry.Name+": IRSA beside pod identity", live.IRSARole, "")
 			s.checkRole(live.Associations[association.ServiceAccountName], association.RoleARN, association.PermissionPolicyARNs)
 		}
-		if entry.DeclaresIdentity() {
-			s.checkNoStaleStack(entry.Name)
-		}
 	}
 	for _, association := range s.file.IAM.PodIdentityAssociations {
 		s.checkRole(s.prod.Associations()[association.Key()].RoleARN, association.RoleARN, association.PermissionPolicyARNs)
@@ -200,19 +280,30 @@ func (s *scene) checkRole(live, arn string, policies []string) {
 	s.equal("policies", slices.DeleteFunc(s.world.policies(live), attachedByHand), slices.Sorted(slices.Values(policies)))
 }
 
-func (s *scene) checkNoStaleStack(name string) {
+func (s *scene) checkNoStaleStack() {
 	needed := slices.Clone(s.held)
-	for _, live := range s.prod.Addons() {
-		needed = slices.Concat(needed, live.PodRoles, []string{live.IRSARole})
-		if live.Status != "ACTIVE" {
-			return // its old pods might be on any role
+	for _, cluster := range append(s.neighbours, s.prod) {
+		for _, live := range cluster.Addons() {
+			needed = slices.AppendSeq(append(needed, live.IRSARole), maps.Values(live.Associations))
+		}
+		for _, association := range cluster.Associations() {
+			needed = append(needed, association.RoleARN)
 		}
 	}
-	for association := range maps.Values(s.prod.Associations()) {
-		needed = append(needed, association.RoleARN)
+	var owners []string
+	for _, entry := range s.file.Addons {
+		if entry.DeclaresIdentity() {
+			owners = append(owners, entry.Name)
+		}
+	}
+	for _, association := range s.file.IAM.PodIdentityAssociations {
+		owners = append(owners, association.Key())
 	}
 	for _, stack := range s.Stacks() {
-		if stack.Tags["alpha.eksctl.io/addon-name"] == name && (stack.RoleARN == "" || !slices.Contains(needed, stack.RoleARN)) {
+		owner := stack.Tags["alpha.eksctl.io/addon-name"] + stack.Tags["alpha.eksctl.io/podidentityassociation-name"]
+		// Only the pods can show that an IRSA role is unused.
+		isIRSA := strings.Contains(s.Roles()[stack.RoleARN].Trust, s.prod.Issuer())
+		if slices.Contains(owners, owner) && !isIRSA && (stack.RoleARN == "" || !slices.Contains(needed, stack.RoleARN)) {
 			s.Errorf("stack %s is left over, for:\n%s", stack.Name, apis.YAML(s.file))
 		}
 	}

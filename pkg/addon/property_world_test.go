@@ -46,8 +46,11 @@ type scene struct {
 	// foreignRoles and foreignStacks must come through untouched.
 	foreignRoles, foreignStacks []string
 	// held are roles of ours that something foreign depends on.
-	held     []string
-	podRoles []string
+	held       []string
+	podRoles   []string
+	neighbours []*sandbox.Cluster
+	// lateUses bind roles once the first run has been planned, just before its first write.
+	lateUses []func()
 }
 
 func (s *scene) ownRole(trust string) string {
@@ -77,6 +80,7 @@ func (s *scene) arrange() []string {
 			role := s.somePodRole()
 			if s.oneIn(2) {
 				role = s.AddStack(s.prod.StandaloneStack("apps", account, s.dice.policies()...)).RoleARN
+				s.podRoles = append(s.podRoles, role)
 			}
 			s.prod.AddAssociation(sandbox.Association{Namespace: "apps", ServiceAccount: account, RoleARN: role, Tags: s.ownerTag()})
 		}
@@ -137,6 +141,29 @@ func (s *scene) complicate(names []string) {
 		s.AddInstanceProfile(sandbox.InstanceProfile{Name: "nodes", RoleARN: role})
 	case 3:
 		s.EditRole(role, func(r *sandbox.Role) { r.Managed = append(r.Managed, readOnly) })
+	}
+}
+
+// addNeighbours adds clusters that may share a role: now, in the pods that a failed update left, or from some point of the run on.
+func (s *scene) addNeighbours() {
+	for n := range pick(s.dice, 0, 0, 0, 1, 1, 2, 7) {
+		neighbour := s.AddCluster(sandbox.ClusterSpec{Name: fmt.Sprint("neighbour", n)})
+		s.neighbours = append(s.neighbours, neighbour)
+		if n > 1 && n < 6 {
+			continue
+		}
+		role := s.somePodRole()
+		switch s.IntN(4) {
+		case 0:
+			neighbour.AddAddon(sandbox.Addon{Name: ebs, Associations: map[string]string{ebsAccount: role}})
+		case 1:
+			neighbour.AddAddon(sandbox.Addon{Name: ebs, Status: "UPDATE_FAILED", PodRoles: []string{role}})
+			neighbour.EditAddon(ebs, func(a *sandbox.Addon) { a.Status = pick(s.dice, "UPDATE_FAILED", "ACTIVE", "DEGRADED") })
+		case 2:
+			s.lateUses = append(s.lateUses, func() {
+				neighbour.AddAssociation(sandbox.Association{Namespace: "apps", ServiceAccount: "late", RoleARN: role})
+			})
+		}
 	}
 }
 

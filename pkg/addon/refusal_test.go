@@ -53,11 +53,11 @@ func TestADeniedReadOfIAMSkipsItsCheckAndAnyOtherIsAnError(t *testing.T) {
 		w.SetDenied("cloudformation:DescribeStacks")
 		r := w.update(dnsDefaults)
 		w.equal("refused, and writes", []any{r.refused(), len(r.writes())}, []any{false, 0})
-		w.says(r, "not authorized")
+		w.says(r, "cloudformation:DescribeStacks was denied", "not authorized")
 
 		w.SetDenied("iam")
-		w.says(w.converges(dnsDefaults), "IAM may not be read")
-		w.says(w.succeeds(dnsWithoutPods), "keeping the role")
+		w.says(w.converges(dnsDefaults), "iam:GetPolicy was denied")
+		w.says(w.succeeds(dnsWithoutPods), "keeping the role", "iam:GetRole was denied")
 		w.equal("stacks", w.stackNames(), []string{dnsStack})
 	})
 }

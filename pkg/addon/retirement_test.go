@@ -2,6 +2,7 @@ package addon_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -25,6 +26,11 @@ func TestAStaleRoleWithADependantIsKeptAndWedgesNothing(t *testing.T) {
 		},
 		"attached outside its stack": func(w *world, role string) {
 			w.EditRole(role, func(r *sandbox.Role) { r.Managed = append(r.Managed, readOnly) })
+		},
+		"trusts arn:aws:iam::444455556666:role/deployer": func(w *world, role string) {
+			w.EditRole(role, func(r *sandbox.Role) {
+				r.Trust = strings.Replace(r.Trust, "[", `[{"Effect":"Allow","Action":"sts:AssumeRole","Principal":{"AWS":"arn:aws:iam::444455556666:role/deployer"}},`, 1)
+			})
 		},
 		"inline policy extra": func(w *world, role string) {
 			w.EditRole(role, func(r *sandbox.Role) { r.Inline = map[string]string{"extra": `{"Statement":[]}`} })
@@ -69,7 +75,7 @@ func TestASharedRoleGoesOnlyOnceAllItsUsersHaveMoved(t *testing.T) {
 	inWorld(t, func(w *world) {
 		role := w.dnsOnOurRole()
 		w.prod.AddAddon(sandbox.Addon{Name: cni, Associations: map[string]string{cniAccount: role}, Outcomes: []sandbox.Outcome{sandbox.Conflict}})
-		w.says(w.update(body), "the old pods of vpc-cni")
+		w.says(w.update(body), "the last update of vpc-cni")
 		w.equal("kept while vpc-cni has failed", w.exists(role), true)
 		w.converges(body)
 		w.equal("kept once it has moved", w.exists(role), false)
@@ -92,8 +98,13 @@ func TestOtherClustersAreReadOnlyToRetireARole(t *testing.T) {
 		role := w.dnsOnOurRole()
 		w.equal("listings", len(w.converges("addons: [{name: external-dns, version: latest, useDefaultPodIdentityAssociations: true}]").sent("ListClusters")), 0)
 		w.SetDenied("eks:ListClusters")
-		w.says(w.converges(dnsWithoutPods), "only this cluster was checked")
-		w.equal("the role is kept", w.exists(role), false)
+		w.says(w.converges(dnsWithoutPods), "eks:ListClusters was denied")
+		w.equal("the role is kept", w.exists(role), true)
+
+		w.SetDenied()
+		w.prod.AddAssociation(sandbox.Association{Namespace: "apps", ServiceAccount: "shipper", RoleARN: role})
+		w.expectWarning("apps/shipper uses it")
+		w.equal("listings while its own cluster holds it", len(w.converges(dnsWithoutPods).sent("ListClusters")), 0)
 	})
 }
 
@@ -110,6 +121,7 @@ func TestNothingIsRetiredWithoutProofOfHealth(t *testing.T) {
 		"degraded allowed": {sandbox.Degraded, addon.ApplyOptions{AllowDegraded: true}, addon.Changed},
 	} {
 		inWorld(t, func(w *world) {
+			w.allowWarning("for the next run", "--allow-degraded accepts")
 			role := w.dnsOnOurRole(c.outcome)
 			w.applying = c.applying
 			r := w.ends(c.want, dnsWithoutPods)
@@ -121,8 +133,10 @@ func TestNothingIsRetiredWithoutProofOfHealth(t *testing.T) {
 func TestAFailedUpdateThatRecoversIsASuccess(t *testing.T) {
 	inWorld(t, func(w *world) {
 		role := w.dnsOnOurRole(sandbox.Recovers)
+		w.says(w.converges(dnsWithoutPods), "the last update of external-dns has not succeeded")
+		time.Sleep(6 * time.Hour)
 		w.converges(dnsWithoutPods)
-		w.equal("the role is kept", w.exists(role), false)
+		w.equal("the role is kept once cached credentials have expired", w.exists(role), false)
 	})
 }
 
@@ -147,7 +161,7 @@ func TestAnotherClustersOldPodsKeepTheRole(t *testing.T) {
 	inWorld(t, func(w *world) {
 		role := w.dnsOnOurRole()
 		w.AddCluster(sandbox.ClusterSpec{Name: "green"}).AddAddon(sandbox.Addon{Name: dns, Status: "UPDATE_FAILED", PodRoles: []string{role}})
-		w.says(w.converges(dnsWithoutPods), "external-dns in cluster green has not ended well")
+		w.says(w.converges(dnsWithoutPods), "external-dns in cluster green has not succeeded")
 	})
 }
 
@@ -156,7 +170,7 @@ func TestAnUpdateThatNeverReachedThePodsKeepsTheRoleThoughTheAddonIsActive(t *te
 		role := w.dnsOnOurRole(sandbox.Conflict)
 		w.ends(addon.Failed, dnsWithoutPods)
 		w.prod.EditAddon(dns, func(a *sandbox.Addon) { a.Status, a.Issues = "ACTIVE", nil })
-		w.says(w.converges(dnsWithoutPods), "--force rolls it out again")
+		w.says(w.converges(dnsWithoutPods), "--force sends one")
 		w.planning.Force = true
 		w.succeeds(dnsWithoutPods)
 		w.equal("the role is kept", w.exists(role), false)
@@ -166,7 +180,7 @@ func TestAnUpdateThatNeverReachedThePodsKeepsTheRoleThoughTheAddonIsActive(t *te
 func TestARoleThatTheFileGivesAServiceAccountIsKept(t *testing.T) {
 	inWorld(t, func(w *world) {
 		role := w.dnsOnOurRole()
-		w.says(w.converges(dnsWithoutPods+"\niam: {serviceAccounts: [{metadata: {name: api}, attachRoleARN: "+role+"}]}"), "service account api uses it")
+		w.says(w.converges(dnsWithoutPods+"\niam: {serviceAccounts: [{metadata: {name: api}, attachRoleARN: "+role+"}]}"), "the file gives it to service account api", "is left to eksctl")
 	})
 }
 
@@ -177,5 +191,23 @@ func TestAnUnprotectedStackThatTakesNoUpdateCanStillLendItsRole(t *testing.T) {
 		w.EditStack(dnsStack, func(s *sandbox.Stack) { s.Status, s.Protected = "UPDATE_ROLLBACK_FAILED", false })
 		w.converges(dnsWith("roleARN: " + role))
 		w.equal("protection", w.Stacks()[dnsStack].Protected, true)
+	})
+}
+
+func TestANounKeepsARoleThatTheRestOfTheFileNames(t *testing.T) {
+	inWorld(t, func(w *world) {
+		role := w.dnsOnOurRole()
+		w.planning = addon.Options{Mode: addon.UpdateOnly, Only: addon.KindAddon}
+		r := w.converges(dnsWithoutPods + "\n" + standalone("serviceAccountName: shipper, roleARN: "+role))
+		w.says(r, "the file gives it to apps/shipper")
+		w.equal("writes", r.writes(), []string{"UpdateAddon"})
+	})
+}
+
+func TestAnotherIRSARoleAloneLeavesThePodsOnTheOldOne(t *testing.T) {
+	inWorld(t, func(w *world) {
+		old, own := w.irsaRole(cni, cniPolicy), w.AddRole(sandbox.Role{Name: "own", Trust: w.prod.IRSATrust("kube-system", cniAccount)})
+		w.prod.AddAddon(sandbox.Addon{Name: cni, IRSARole: old})
+		w.says(w.converges("addons: [{name: vpc-cni, serviceAccountRoleARN: "+own+"}]"), "EKS replaces no pod")
 	})
 }

@@ -50,6 +50,7 @@ func TestImplicitRoles(t *testing.T) {
 		w.equal("policies", w.policies(w.addon(ebs).IRSARole), []string{oldEBS})
 	})
 	inWorld(t, func(w *world) {
+		w.expectWarning("is left to eksctl")
 		w.converges(install + "\niam: {serviceAccounts: [{metadata: {name: ebs-csi-controller-sa, namespace: kube-system}, roleOnly: true}]}")
 		w.equal("stacks", w.stackNames(), []string(nil))
 	})
@@ -61,6 +62,7 @@ func TestImplicitRoles(t *testing.T) {
 
 func TestPoliciesChangeInPlaceAndTheLastOneReallyGoes(t *testing.T) {
 	inWorld(t, func(w *world) {
+		w.expectWarning("is left with no policy at all")
 		role := w.irsaRole(dns, route53)
 		w.prod.AddAddon(sandbox.Addon{Name: dns, IRSARole: role})
 		trust := w.Roles()[role].Trust
@@ -92,6 +94,7 @@ func TestOldPodsKeepTheirPoliciesUntilTheUpgradeIsHealthy(t *testing.T) {
 
 func TestDefaultsOnlyAddAndOnlyWithAVersion(t *testing.T) {
 	inWorld(t, func(w *world) {
+		w.expectWarning("AWS now recommends")
 		role := w.podRole(ebs, ebsAccount, oldEBS)
 		w.prod.AddAddon(sandbox.Addon{Name: ebs, Version: "v1.63.1-eksbuild.1", Associations: map[string]string{ebsAccount: role}})
 		w.equal("writes", w.succeeds("addons: [{name: aws-ebs-csi-driver, useDefaultPodIdentityAssociations: true}]").writes(), []string(nil))
@@ -138,9 +141,9 @@ func TestTheIPv6CheckLooksInsideTheUsersManagedPolicy(t *testing.T) {
 	inWorldOf(t, realistic(), sandbox.ClusterSpec{Name: "prod", IPv6: true}, func(w *world) {
 		const own, body = "arn:aws:iam::111122223333:policy/cni-ipv6", "addons: [{name: vpc-cni, version: latest}]"
 		w.prod.AddAddon(sandbox.Addon{Name: cni, Version: "v1.21.1-eksbuild.5", IRSARole: w.irsaRole(cni, own)})
-		w.SetPolicyDocument(own, `{"Statement":{"Effect":"Allow","Action":"ec2:DescribeSubnets","Resource":"*"}}`)
-		w.refuses(body, "cannot start without ec2:DescribeSecurityGroups,")
-		w.SetPolicyDocument(own, `{"Statement":{"Effect":"Allow","Action":"ec2:Describe*","Resource":"*"}}`)
+		w.SetPolicyDocument(own, `{"Statement":{"Effect":"Allow","Action":["ec2:Assign*","ec2:DescribeSubnets"],"Resource":"*"}}`)
+		w.refuses(body, "cannot work without ec2:DescribeSecurityGroups,")
+		w.SetPolicyDocument(own, `{"Statement":{"Effect":"Allow","Action":["ec2:Assign*","ec2:Describe*"],"Resource":"*"}}`)
 		w.converges(body)
 	})
 }
@@ -173,4 +176,76 @@ func TestABoundaryFollowsAMoveBetweenIRSAAndPodIdentity(t *testing.T) {
 		w.converges(irsa + "}]")
 		w.equal("back on IRSA", w.Roles()[w.addon(dns).IRSARole].Boundary, readOnly)
 	})
+}
+
+func TestAnOldPolicyOutlivesAnyRolloutThatIsStillToCome(t *testing.T) {
+	for name, fields := range map[string]string{"values": "configurationValues: {policy: sync}, ", "--force": ""} {
+		inWorld(t, func(w *world) {
+			role := w.irsaRole(dns, route53)
+			w.prod.AddAddon(sandbox.Addon{Name: dns, IRSARole: role, Outcomes: []sandbox.Outcome{sandbox.Conflict}})
+			w.planning.Force = fields == ""
+			w.ends(addon.Failed, "addons: [{name: external-dns, "+fields+"attachPolicyARNs: ["+readOnly+"]}]")
+			w.equal("policies after a failure with "+name, w.policies(role), []string{route53, readOnly})
+		})
+	}
+}
+
+func TestTheVersionOfAPolicyIsComparedWhereItMatters(t *testing.T) {
+	inWorld(t, func(w *world) {
+		for _, version := range []string{"", "Version: '2012-10-17', ", ""} { // without it, IAM takes a variable as text
+			w.converges(dnsWith("permissionPolicy: {" + version + "Statement: {Effect: Allow, Action: 's3:*', Resource: 'arn:aws:s3:::b/${aws:username}'}}"))
+			for _, document := range w.Roles()[w.addon(dns).Associations[dnsAccount]].Inline {
+				w.equal("it has a version", strings.Contains(document, "2012-10-17"), version != "")
+			}
+		}
+	})
+}
+
+func inIPv6World(t *testing.T, test func(w *world)) {
+	t.Helper()
+	inWorldOf(t, realistic(), sandbox.ClusterSpec{Name: "prod", IPv6: true}, test)
+}
+
+const assignsIPv6 = `{"Statement":{"Effect":"Allow","Action":"ec2:AssignIpv6Addresses","Resource":"*"}}`
+
+func TestTheIPv6CheckHoldsHoweverTheRoleIsNamed(t *testing.T) {
+	for _, inStack := range []bool{true, false} {
+		inIPv6World(t, func(w *world) {
+			const own = "arn:aws:iam::111122223333:policy/cni-ipv6"
+			w.SetPolicyDocument(own, assignsIPv6)
+			role := w.AddRole(sandbox.Role{Name: "own", Trust: w.prod.IRSATrust("kube-system", cniAccount), Managed: []string{own}})
+			if inStack {
+				role = w.irsaRole(cni, own)
+			}
+			w.prod.AddAddon(sandbox.Addon{Name: cni, Version: "v1.21.1-eksbuild.5", IRSARole: role})
+			for _, fields := range []string{"", ", serviceAccountRoleARN: " + role} {
+				w.refuses("addons: [{name: vpc-cni, version: latest"+fields+"}]", "ec2:DescribeSubnets")
+			}
+		})
+	}
+}
+
+func TestTheIPv4PolicyIsNotEnoughOnIPv6(t *testing.T) {
+	for _, denied := range []string{"", "iam:GetPolicyVersion"} {
+		inIPv6World(t, func(w *world) {
+			w.SetDenied(denied)
+			w.prod.AddAddon(sandbox.Addon{Name: cni})
+			w.refuses("addons: [{name: vpc-cni, attachPolicyARNs: ["+cniPolicy+"]}]", "ec2:AssignIpv6Addresses")
+		})
+	}
+}
+
+func TestAnAWSManagedPolicyIsReadAndNeverTakenForEmpty(t *testing.T) {
+	const broad, body = policy + "AmazonEC2FullAccess", "addons: [{name: vpc-cni, version: latest}]"
+	for _, denied := range []string{"", "iam:GetPolicyVersion"} {
+		inIPv6World(t, func(w *world) {
+			w.SetPolicyDocument(broad, `{"Statement":{"Effect":"Allow","Action":"ec2:*","Resource":"*"}}`)
+			w.prod.AddAddon(sandbox.Addon{Name: cni, Version: "v1.21.1-eksbuild.5", IRSARole: w.irsaRole(cni, broad)})
+			w.SetDenied(denied)
+			if denied != "" {
+				w.expectWarning("iam:GetPolicyVersion was denied")
+			}
+			w.converges(body)
+		})
+	}
 }

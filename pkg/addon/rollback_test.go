@@ -2,6 +2,7 @@ package addon_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -37,6 +38,7 @@ func TestRollbackAndThePrintedEntryBothPutEverythingBack(t *testing.T) {
 
 func TestRollbackPutsBackBothIdentitiesAndDeletesNeither(t *testing.T) {
 	inWorld(t, func(w *world) {
+		w.allowWarning("keeping the role")
 		w.dnsOnOurRole(sandbox.Conflict)
 		irsa := w.irsaRole(dns, route53)
 		w.prod.EditAddon(dns, func(a *sandbox.Addon) { a.IRSARole = irsa })
@@ -70,4 +72,29 @@ func TestAnInterruptedRollbackSaysSo(t *testing.T) {
 		time.AfterFunc(5*time.Minute, interrupt)
 		w.says(w.attempt(ctx, w.config(dnsToLatest)), "Status:interrupted", "in flight: its rollback")
 	})
+}
+
+func TestRollbackDoesNotCarryValuesOntoAVersionThatDoesNotKnowThem(t *testing.T) {
+	inWorld(t, func(w *world) {
+		const first = "v1.19.2-eksbuild.1"
+		ok := sandbox.OK
+		w.prod.AddAddon(sandbox.Addon{Name: cni, Version: first, Outcomes: []sandbox.Outcome{ok, ok, ok, sandbox.Degraded}})
+		w.applying.RollbackOnFailure = true
+		r := w.ends(addon.RolledBack, "addons: [{name: vpc-cni, version: latest, configurationValues: {podLabels: {a: b}}}]")
+		updates := r.sent("UpdateAddon")
+		w.equal("the first step back clears the values", strings.Contains(updates[len(updates)/2], `"configurationValues":"{}"`), true)
+		w.equal("version", w.addon(cni).Version, first)
+	})
+}
+
+func TestARetryThatFailsIsNotCompletedAsARollback(t *testing.T) {
+	for _, body := range []string{dnsWithoutPods, "addons: [{name: external-dns, version: latest, podIdentityAssociations: []}]"} {
+		inWorld(t, func(w *world) {
+			w.dnsOnOurRole(sandbox.Conflict, sandbox.Conflict)
+			w.ends(addon.Failed, body)
+			w.applying.RollbackOnFailure = true
+			w.expectWarning("nothing to roll back to")
+			w.equal("writes", w.ends(addon.Failed, body).writes(), []string{"UpdateAddon"})
+		})
+	}
 }

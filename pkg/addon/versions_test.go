@@ -19,6 +19,7 @@ func TestVersions(t *testing.T) {
 		{cni, "v1.19.0-eksbuild.7", "", "v1.19.0-eksbuild.7"},
 	} {
 		inWorld(t, func(w *world) {
+			w.allowWarning("v1.19.0-eksbuild.7 is installed but no longer offered")
 			w.prod.AddAddon(sandbox.Addon{Name: c.addon, Version: c.installed})
 			w.converges("addons: [{name: " + c.addon + ", version: " + c.spec + "}]")
 			w.equal(c.installed+" with "+c.spec, w.addon(c.addon).Version, c.want)

@@ -78,19 +78,6 @@ func (c *ClusterConfig) Lists(addon string) bool {
 	return slices.ContainsFunc(c.Addons, func(a Addon) bool { return a.Name == addon })
 }
 
-// RoleARNs lists the roles that the file names outright.
-func (c *ClusterConfig) RoleARNs() (arns []string) {
-	associations := slices.Clone(c.IAM.PodIdentityAssociations)
-	for _, addon := range c.Addons {
-		arns = append(arns, addon.ServiceAccountRoleARN)
-		associations = append(associations, addon.PodIdentityAssociations...)
-	}
-	for _, association := range associations {
-		arns = append(arns, association.RoleARN, association.TargetRoleARN)
-	}
-	return slices.DeleteFunc(arns, func(arn string) bool { return arn == "" || arn == None })
-}
-
 // RequireWork refuses a file that asks for nothing. When pruning, an empty
 // list does ask for something.
 func (c *ClusterConfig) RequireWork(pruning bool) Problems {

@@ -10,8 +10,8 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/addonctl/addonctl/internal/suggest"
+	"github.com/addonctl/addonctl/internal/values"
 	"github.com/addonctl/addonctl/internal/yamltree"
-	"github.com/addonctl/addonctl/pkg/values"
 )
 
 // decoder fills a config from nodes. Unlike the YAML library's own, it notes

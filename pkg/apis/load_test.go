@@ -11,7 +11,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/addonctl/addonctl/pkg/values"
+	"github.com/addonctl/addonctl/internal/values"
 )
 
 const header = "apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\nmetadata:\n  name: prod\n"

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/addonctl/addonctl/internal/values"
 	"github.com/addonctl/addonctl/internal/yamltree"
-	"github.com/addonctl/addonctl/pkg/values"
 )
 
 // Pins holds the version to write for each add-on, by where its config begins.

@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/addonctl/addonctl/internal/suggest"
-	"github.com/addonctl/addonctl/pkg/values"
-	"github.com/addonctl/addonctl/pkg/version"
+	"github.com/addonctl/addonctl/internal/values"
+	"github.com/addonctl/addonctl/internal/version"
 )
 
 // AWS's limits.

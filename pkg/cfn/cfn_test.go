@@ -67,7 +67,7 @@ func lifeOfAStack(t *testing.T, config aws.Config, enforcesProtection bool) {
 	grants("PutObject")
 
 	stack.Protected = enforcesProtection
-	must(t, client.Delete(ctx, stack))
+	must(t, deleteAndWait(ctx, client, stack))
 	if _, err := roles.GetRole(ctx, &iam.GetRoleInput{RoleName: aws.String("app")}); !awsx.Is(err, "NoSuchEntity") {
 		t.Errorf("reading the deleted role: %v", err)
 	}
@@ -131,8 +131,16 @@ func TestAFailedDeleteTellsWhy(t *testing.T) {
 		stack, err := client.Create(t.Context(), "roles", roleStack("app", "s3:GetObject"))
 		must(t, err)
 		account.AddInstanceProfile(sandbox.InstanceProfile{Name: "nodes", RoleARN: stack.Outputs["Role1"]})
-		if err := client.Delete(t.Context(), stack); err == nil || !strings.Contains(err.Error(), "instance profile") {
+		if err := deleteAndWait(t.Context(), client, stack); err == nil || !strings.Contains(err.Error(), "instance profile") {
 			t.Errorf("got %v", err)
 		}
 	})
+}
+
+func deleteAndWait(ctx context.Context, client Client, stack *Stack) error {
+	wait, err := client.Delete(ctx, stack)
+	if err != nil {
+		return err
+	}
+	return wait()
 }

@@ -15,10 +15,10 @@ import (
 	"github.com/addonctl/addonctl/internal/poll"
 )
 
-// discardTimeout is how long an interrupted run lingers to remove its change set.
+// discardTimeout is how long an interrupted run waits to remove its change set.
 const discardTimeout = 3 * time.Second
 
-// changeSet is one update on its way.
+// changeSet is one update in progress.
 type changeSet struct {
 	Client
 	stack   *Stack
@@ -28,13 +28,13 @@ type changeSet struct {
 }
 
 // Update changes a stack through a change set, which it inspects first: one
-// that would replace or remove the resource named precious is never executed.
-func (c Client) Update(ctx context.Context, stack *Stack, d Definition, precious string) error {
+// that would replace or remove the resource with logical ID keep is never executed.
+func (c Client) Update(ctx context.Context, stack *Stack, d Definition, keep string) error {
 	set := &changeSet{Client: c, stack: stack, token: newToken()}
 	if err := set.create(ctx, d); err != nil {
 		return err
 	}
-	executable, err := set.inspect(ctx, precious)
+	executable, err := set.inspect(ctx, keep)
 	if executable {
 		// Executing a change set also removes any that a killed run left.
 		if err = set.execute(ctx); err == nil {
@@ -46,9 +46,9 @@ func (c Client) Update(ctx context.Context, stack *Stack, d Definition, precious
 }
 
 func (s *changeSet) explain(err error) error {
-	overtaken := awsx.Is(err, "ChangeSetNotFound", "InvalidChangeSetStatus", "AlreadyExistsException") ||
+	lostRace := awsx.Is(err, "ChangeSetNotFound", "InvalidChangeSetStatus", "AlreadyExistsException") ||
 		awsx.Is(err, "ValidationError") && awsx.Says(err, "state and can not be updated", "does not exist")
-	if overtaken {
+	if lostRace {
 		return fmt.Errorf("%s: %w", s.stack.Name, ErrConflict)
 	}
 	if err != nil {
@@ -78,7 +78,7 @@ func (s *changeSet) await(ctx context.Context, done func(*description) bool) (ou
 	return out, s.explain(err)
 }
 
-func (s *changeSet) inspect(ctx context.Context, precious string) (executable bool, err error) {
+func (s *changeSet) inspect(ctx context.Context, keep string) (executable bool, err error) {
 	page, err := s.await(ctx, func(d *description) bool {
 		return d.Status != types.ChangeSetStatusCreatePending && d.Status != types.ChangeSetStatusCreateInProgress
 	})
@@ -96,8 +96,8 @@ func (s *changeSet) inspect(ctx context.Context, precious string) (executable bo
 	}
 	for _, change := range s.changes {
 		replaced := change.Replacement == types.ReplacementTrue || change.Replacement == types.ReplacementConditional
-		if aws.ToString(change.LogicalResourceId) == precious && (replaced || change.Action == types.ChangeActionRemove) {
-			return false, &Failure{s.stack.Name, "updated", "the change set would destroy " + precious + ", so it was not executed"}
+		if aws.ToString(change.LogicalResourceId) == keep && (replaced || change.Action == types.ChangeActionRemove) {
+			return false, &Failure{s.stack.Name, "updated", "the change set would destroy " + keep + ", so it was not executed"}
 		}
 	}
 	return true, nil
@@ -137,7 +137,7 @@ func (s *changeSet) follow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	stack, err := s.Settle(ctx, s.stack.Name, s.stack.ID)
+	stack, err := s.WaitUntilIdle(ctx, s.stack.Name, s.stack.ID)
 	switch {
 	case err != nil:
 		return err
@@ -156,8 +156,8 @@ func (s *changeSet) follow(ctx context.Context) error {
 	return err
 }
 
-// discard removes this change set and those of killed runs. It only tidies,
-// and the stack's next update does so too, so its errors are dropped.
+// discard removes this change set and those of killed runs. Errors are
+// ignored, because the stack's next update removes them too.
 func (s *changeSet) discard(ctx context.Context) {
 	if ctx.Err() != nil {
 		var cancel context.CancelFunc
@@ -169,8 +169,8 @@ func (s *changeSet) discard(ctx context.Context) {
 	ids := []string{s.id}
 	for _, other := range pending {
 		// One that is still available may be another job's, about to be executed.
-		spent := other.Status == types.ChangeSetStatusFailed || other.ExecutionStatus == types.ExecutionStatusObsolete
-		if id := aws.ToString(other.ChangeSetId); spent && id != s.id && strings.HasPrefix(aws.ToString(other.ChangeSetName), prefix) {
+		unusable := other.Status == types.ChangeSetStatusFailed || other.ExecutionStatus == types.ExecutionStatusObsolete
+		if id := aws.ToString(other.ChangeSetId); unusable && id != s.id && strings.HasPrefix(aws.ToString(other.ChangeSetName), prefix) {
 			ids = append(ids, id)
 		}
 	}

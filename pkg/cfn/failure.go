@@ -26,7 +26,7 @@ func (c Client) failure(ctx context.Context, stack *Stack, verb, token string) e
 	return &Failure{Stack: stack.Name, Verb: verb, Reason: cmp.Or(reasons, stack.Reason, string(stack.Status))}
 }
 
-// failedResources tells what went wrong in the latest operation, oldest first.
+// failedResources says what went wrong in the latest operation, oldest first.
 func (c Client) failedResources(ctx context.Context, stack *Stack, token string) (string, error) {
 	var reasons []string
 	pages := cloudformation.NewDescribeStackEventsPaginator(c.API, &cloudformation.DescribeStackEventsInput{StackName: &stack.ID})

@@ -93,28 +93,32 @@ func (c Client) Protect(ctx context.Context, stack *Stack, on bool) error {
 	return err
 }
 
-// Delete removes a stack, protected or not, and waits until it is gone.
-func (c Client) Delete(ctx context.Context, stack *Stack) error {
+// Delete starts to remove a stack, protected or not. The function that it returns waits until the stack is gone.
+func (c Client) Delete(ctx context.Context, stack *Stack) (wait func() error, err error) {
 	if stack.Protected {
 		if err := c.Protect(ctx, stack, false); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	token := newToken()
-	_, err := c.API.DeleteStack(ctx, &cloudformation.DeleteStackInput{StackName: &stack.ID, RoleARN: c.serviceRole(), ClientRequestToken: &token})
+	_, err = c.API.DeleteStack(ctx, &cloudformation.DeleteStackInput{StackName: &stack.ID, RoleARN: c.serviceRole(), ClientRequestToken: &token})
 	if awsx.Is(err, "ValidationError") && awsx.Says(err, "cannot be deleted while") {
-		return fmt.Errorf("%w: %w", ErrConflict, err)
+		return nil, fmt.Errorf("%w: %w", ErrConflict, err)
 	}
 	if err != nil && !awsx.Is(err, "TokenAlreadyExistsException") {
-		return fmt.Errorf("deleting stack %s: %w", stack.Name, err)
+		return nil, fmt.Errorf("deleting stack %s: %w", stack.Name, err)
 	}
+	return func() error { return c.waitUntilDeleted(ctx, stack, token) }, nil
+}
+
+func (c Client) waitUntilDeleted(ctx context.Context, stack *Stack, token string) error {
 	// A DELETE_FAILED from an earlier try may go on showing for a while.
-	believeFrom := time.Now()
+	trustFrom := time.Now()
 	if stack.Status == types.StackStatusDeleteFailed {
-		believeFrom = believeFrom.Add(poll.StaleWindow)
+		trustFrom = trustFrom.Add(poll.StaleWindow)
 	}
 	left, err := c.await(ctx, stack.Name, stack.ID, func(now *Stack) bool {
-		return now == nil || now.Status == types.StackStatusDeleteFailed && !time.Now().Before(believeFrom)
+		return now == nil || now.Status == types.StackStatusDeleteFailed && !time.Now().Before(trustFrom)
 	})
 	if err != nil || left == nil {
 		return err

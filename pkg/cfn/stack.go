@@ -20,7 +20,7 @@ import (
 // MaxTemplateBytes is the size of the largest template that can be sent inline.
 const MaxTemplateBytes = 51200
 
-// ErrConflict means that someone else got to the stack first. Read it again and decide anew.
+// ErrConflict means that someone else got to the stack first. Read it and plan again.
 var ErrConflict = errors.New("the stack was changed by someone else")
 
 // Client works on the stacks of one account and region.
@@ -42,13 +42,13 @@ type Stack struct {
 	Protected bool
 }
 
-// Busy reports whether the stack will move on by itself.
+// Busy reports whether CloudFormation is working on the stack.
 func (s *Stack) Busy() bool {
 	return strings.HasSuffix(string(s.Status), "_IN_PROGRESS") && s.Status != types.StackStatusReviewInProgress
 }
 
-// Dying reports whether a delete has begun, which may already have taken the stack's resources.
-func (s *Stack) Dying() bool { return strings.HasPrefix(string(s.Status), "DELETE_") }
+// Deleting reports whether a delete has begun, which may already have taken the stack's resources.
+func (s *Stack) Deleting() bool { return strings.HasPrefix(string(s.Status), "DELETE_") }
 
 // Updatable reports whether the stack takes a change set as it is.
 func (s *Stack) Updatable() bool {
@@ -79,7 +79,21 @@ func (c Client) Describe(ctx context.Context, name string) (*Stack, error) {
 	if err != nil || len(out.Stacks) == 0 || out.Stacks[0].StackStatus == types.StackStatusDeleteComplete {
 		return nil, err
 	}
-	found := out.Stacks[0]
+	return stackOf(out.Stacks[0]), nil
+}
+
+// All reads every stack that is not deleted. Protected is always false, as a listing leaves it out.
+func (c Client) All(ctx context.Context) ([]*Stack, error) {
+	pages := cloudformation.NewDescribeStacksPaginator(c.API, &cloudformation.DescribeStacksInput{})
+	return awsx.All(ctx, pages, func(page *cloudformation.DescribeStacksOutput) (stacks []*Stack) {
+		for _, found := range page.Stacks {
+			stacks = append(stacks, stackOf(found))
+		}
+		return stacks
+	})
+}
+
+func stackOf(found types.Stack) *Stack {
 	stack := &Stack{
 		Name: aws.ToString(found.StackName), ID: aws.ToString(found.StackId),
 		Status: found.StackStatus, Reason: aws.ToString(found.StackStatusReason),
@@ -91,7 +105,7 @@ func (c Client) Describe(ctx context.Context, name string) (*Stack, error) {
 	for _, output := range found.Outputs {
 		stack.Outputs[aws.ToString(output.OutputKey)] = aws.ToString(output.OutputValue)
 	}
-	return stack, nil
+	return stack
 }
 
 // Template returns a stack's template as it was submitted, or "" if the stack is gone.
@@ -142,8 +156,8 @@ func (c Client) Names(ctx context.Context) ([]string, error) {
 	return names, err
 }
 
-// Settle waits until a stack is no longer busy. It returns nil if the stack is gone.
-func (c Client) Settle(ctx context.Context, name, id string) (*Stack, error) {
+// WaitUntilIdle waits until a stack is no longer busy. It returns nil if the stack is gone.
+func (c Client) WaitUntilIdle(ctx context.Context, name, id string) (*Stack, error) {
 	return c.await(ctx, name, id, func(stack *Stack) bool { return stack == nil || !stack.Busy() })
 }
 

@@ -1,0 +1,145 @@
+// Package apply carries out a plan.
+//
+// Each change is a task, and all run side by side. task.attempt is the one sequence that
+// they follow: grant, switch, confirm, revoke. A driver does the part that depends on the kind.
+package apply
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/addonctl/addonctl/internal/awsx"
+	"github.com/addonctl/addonctl/internal/kube"
+	"github.com/addonctl/addonctl/internal/observe"
+	"github.com/addonctl/addonctl/internal/parallel"
+	"github.com/addonctl/addonctl/internal/plan"
+	"github.com/addonctl/addonctl/internal/state"
+	"github.com/addonctl/addonctl/pkg/cfn"
+)
+
+// The defaults for what Options leaves at zero.
+const (
+	DefaultTimeout     = 25 * time.Minute
+	DefaultParallelism = 32
+)
+
+// Options control a run. The zero value waits until all is healthy.
+type Options struct {
+	// Timeout bounds each wait.
+	Timeout time.Duration
+	// Parallelism bounds the add-ons and associations that are written at once. Work on stacks does not count.
+	Parallelism int
+	// NoWait returns once the last update is accepted, and leaves stale roles for the next run.
+	NoWait bool
+	// AllowDegraded accepts a DEGRADED add-on, and retires none of its roles.
+	AllowDegraded bool
+	// RollbackOnFailure puts back an add-on whose update has failed.
+	RollbackOnFailure bool
+	// CloudFormationRoleARN is the role that CloudFormation acts as.
+	CloudFormationRoleARN string
+	// Plans are all those of the run so far, and may include the one that is applied.
+	Plans []*plan.Plan
+	// Events, if set, is told of progress. It is called from many goroutines.
+	Events func(Event)
+}
+
+// run is what the tasks of one plan share.
+type run struct {
+	aws     *observe.Reader
+	stacks  cfn.Client
+	kube    func() (*kube.Client, error) // made on first use, as few runs need it
+	plan    *plan.Plan
+	options Options
+	// roleClaims is made on first use too.
+	roleClaims func() *plan.Run
+
+	switches map[state.ID]*switchSignal
+	// hasDependants marks the changes that are waited for even with NoWait.
+	hasDependants           map[state.ID]bool
+	writeSlots, deleteSlots *semaphore.Weighted
+	agent                   parallel.Cache[struct{}, *state.Addon]
+}
+
+// Apply carries out a plan. A failure stops only what depends on it, and is
+// reported in that change's Outcome. An error means that nothing was tried.
+func Apply(ctx context.Context, reader *observe.Reader, p *plan.Plan, options Options) (*Result, error) {
+	r := newRun(reader, p, options)
+	if err := r.checkKubernetes(ctx); err != nil {
+		return nil, err
+	}
+	result := &Result{Outcomes: make([]Outcome, len(p.Changes))}
+	var running sync.WaitGroup
+	for i, change := range p.Changes {
+		running.Go(func() { result.Outcomes[i] = r.carryOut(ctx, change) })
+	}
+	running.Wait()
+	return result, nil
+}
+
+func newRun(reader *observe.Reader, p *plan.Plan, options Options) *run {
+	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
+	r := &run{
+		aws: reader, stacks: reader.Stacks, plan: p, options: options,
+		switches: map[state.ID]*switchSignal{}, hasDependants: map[state.ID]bool{},
+		writeSlots:  semaphore.NewWeighted(int64(cmp.Or(options.Parallelism, DefaultParallelism))),
+		deleteSlots: semaphore.NewWeighted(awsx.MaxInFlight),
+	}
+	r.stacks.Timeout, r.stacks.ServiceRoleARN = options.Timeout, options.CloudFormationRoleARN
+	r.roleClaims = sync.OnceValue(func() *plan.Run { return plan.NewRun(p, options.Plans) })
+	r.kube = sync.OnceValues(func() (*kube.Client, error) {
+		return kube.New(reader.Config, p.Cluster.Name, p.Cluster.Endpoint, p.Cluster.Authority)
+	})
+	for _, change := range p.Changes {
+		r.switches[change.ID] = &switchSignal{done: make(chan struct{})}
+		for _, id := range change.DependsOn {
+			r.hasDependants[id] = r.hasDependants[id] || change.Action != plan.None
+		}
+	}
+	return r
+}
+
+// checkKubernetes finds out before the first write whether service accounts can be made.
+func (r *run) checkKubernetes(ctx context.Context) error {
+	for _, change := range r.plan.Changes {
+		if steps, ok := change.Steps.(*plan.AssociationSteps); ok && steps.CreateServiceAccount {
+			api, err := r.kube()
+			if err == nil {
+				_, err = api.HasServiceAccount(ctx, change.ID.Namespace, change.ID.Name)
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+// newSnapshot returns a snapshot that knows only the cluster.
+func (r *run) newSnapshot() *state.Snapshot {
+	snapshot := &state.Snapshot{Name: r.plan.Cluster.Name}
+	snapshot.Clusters.Put(snapshot.Name, r.plan.Cluster)
+	return snapshot
+}
+
+// switchSignal tells other tasks that a change has switched its pods, or never will.
+type switchSignal struct {
+	done      chan struct{}
+	once      sync.Once
+	succeeded bool
+}
+
+// set has an effect only the first time.
+func (s *switchSignal) set(succeeded bool) {
+	s.once.Do(func() {
+		s.succeeded = succeeded
+		close(s.done)
+	})
+}
+
+// wait needs no context, as every task ends when the run's does.
+func (s *switchSignal) wait() (succeeded bool) {
+	<-s.done
+	return s.succeeded
+}

@@ -1,0 +1,108 @@
+package apply
+
+import (
+	"context"
+	"maps"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/eks"
+
+	"github.com/addonctl/addonctl/internal/awsx"
+	"github.com/addonctl/addonctl/internal/plan"
+	"github.com/addonctl/addonctl/internal/poll"
+)
+
+// associationDriver creates, updates and deletes a standalone association.
+type associationDriver struct {
+	*task
+	steps *plan.AssociationSteps
+}
+
+func (*associationDriver) waitUntilIdle(context.Context) error { return nil }
+
+func (d *associationDriver) tags() (string, map[string]string) {
+	if d.steps.Before == nil || d.steps.Delete {
+		return "", nil
+	}
+	return d.steps.Before.ARN, mergeTags(d.steps.Before.Tags, d.steps.Tags)
+}
+
+func (d *associationDriver) switchOver(ctx context.Context) (switchResult, error) {
+	switch {
+	case !d.steps.Writes():
+		return healthy, nil
+	case d.steps.Before == nil:
+		return healthy, d.create(ctx)
+	}
+	return healthy, d.modify(ctx)
+}
+
+func (d *associationDriver) create(ctx context.Context) error {
+	id, settings := d.change.ID, d.steps.Settings
+	if d.steps.CreateServiceAccount {
+		d.write("creating the service account")
+		api, err := d.kube()
+		if err == nil {
+			err = api.EnsureServiceAccount(ctx, id.Namespace, id.Name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	d.write("creating the association")
+	return d.retryWhileRoleIsUnseen(ctx, func() error {
+		_, err := d.aws.EKS.CreatePodIdentityAssociation(ctx, &eks.CreatePodIdentityAssociationInput{
+			ClusterName: &d.plan.Cluster.Name, Namespace: &id.Namespace, ServiceAccount: &id.Name,
+			RoleArn: aws.String(d.arn(d.steps.Role)), Tags: optionalTags(d.steps.Tags),
+			TargetRoleArn: awsx.Optional(settings.TargetRoleARN), DisableSessionTags: &settings.DisableSessionTags, Policy: awsx.Optional(settings.Policy),
+		})
+		return err
+	})
+}
+
+func (d *associationDriver) modify(ctx context.Context) error {
+	cluster, before := d.plan.Cluster.Name, d.steps.Before
+	now, err := d.aws.Association(ctx, cluster, before.EKSID)
+	if err != nil {
+		return err
+	}
+	if now == nil || now.RoleARN != before.RoleARN || now.AssociationSettings != before.AssociationSettings || !maps.Equal(now.Tags, before.Tags) {
+		return errChanged
+	}
+	// Tags go first, since one may name a stack that the update leaves behind.
+	err = d.tag(ctx, before.ARN, d.steps.Tags)
+	switch {
+	case err != nil:
+	case d.steps.Delete:
+		d.write("deleting the association")
+		_, err = d.aws.EKS.DeletePodIdentityAssociation(ctx, &eks.DeletePodIdentityAssociationInput{ClusterName: &cluster, AssociationId: &before.EKSID})
+		err = awsx.IgnoreNotFound(err)
+	case d.steps.Update:
+		d.write("updating the association")
+		err = d.retryWhileRoleIsUnseen(ctx, func() error { return d.update(ctx) })
+	}
+	if err != nil || len(d.change.Roles.Retire) == 0 || d.arn(d.steps.Role) == before.RoleARN {
+		return err
+	}
+	// A stale read would make the old role look used.
+	return poll.Until(ctx, "association "+before.EKSID, poll.Stack, d.options.Timeout, func(ctx context.Context) (bool, error) {
+		now, err := d.aws.Association(ctx, cluster, before.EKSID)
+		return now == nil || now.RoleARN != before.RoleARN || now.Modified.After(before.Modified), err
+	})
+}
+
+// update sends every setting, since EKS does not say what omitting one does.
+func (d *associationDriver) update(ctx context.Context) error {
+	before, settings := d.steps.Before, d.steps.Settings
+	setOrClear := func(wanted, live string) *string {
+		if wanted == "" && live == "" {
+			return nil
+		}
+		return &wanted
+	}
+	_, err := d.aws.EKS.UpdatePodIdentityAssociation(ctx, &eks.UpdatePodIdentityAssociationInput{
+		ClusterName: &d.plan.Cluster.Name, AssociationId: &before.EKSID, RoleArn: aws.String(d.arn(d.steps.Role)), DisableSessionTags: &settings.DisableSessionTags,
+		TargetRoleArn: setOrClear(settings.TargetRoleARN, before.TargetRoleARN), Policy: setOrClear(settings.Policy, before.Policy),
+	})
+	return err
+}

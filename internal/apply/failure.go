@@ -1,0 +1,89 @@
+package apply
+
+import (
+	"context"
+	"errors"
+
+	"github.com/addonctl/addonctl/internal/awsx"
+	"github.com/addonctl/addonctl/internal/poll"
+	"github.com/addonctl/addonctl/internal/state"
+	"github.com/addonctl/addonctl/pkg/apis"
+	"github.com/addonctl/addonctl/pkg/cfn"
+)
+
+// failure is an error that knows its remedy.
+type failure struct {
+	message, remedy string
+	// isTerminal says that AWS has rejected this run's own change.
+	isTerminal bool
+}
+
+func (f *failure) Error() string { return f.message }
+
+// unhealthy is a failure in AWS's own words.
+func unhealthy(what string, issues []state.Issue) *failure {
+	f := &failure{message: what, isTerminal: true}
+	if len(issues) > 0 {
+		f.message += ": " + state.JoinIssues(issues)
+		f.remedy = remedies[issues[0].Code]
+	}
+	return f
+}
+
+// skipError says that a prerequisite did not succeed.
+type skipError struct{ prerequisite state.ID }
+
+func (s skipError) Error() string {
+	return "it depends on " + s.prerequisite.String() + ", which did not succeed"
+}
+
+func statusOf(ctx context.Context, err error) Status {
+	_, timedOut := errors.AsType[*poll.TimeoutError](err)
+	_, skipped := errors.AsType[skipError](err)
+	switch {
+	case ctx.Err() != nil && (skipped || errors.Is(err, ctx.Err())):
+		return Interrupted
+	case timedOut:
+		return TimedOut
+	case skipped:
+		return Skipped
+	}
+	return Failed
+}
+
+func remedyFor(err error) string {
+	if known, ok := errors.AsType[*failure](err); ok {
+		return known.remedy
+	}
+	if _, ok := errors.AsType[*poll.TimeoutError](err); ok {
+		return "AWS is still working: run again to keep waiting"
+	}
+	if _, ok := errors.AsType[*cfn.Failure](err); ok {
+		return "fix the cause and run again; the next run repairs the stack"
+	}
+	if _, ok := errors.AsType[apis.Problems](err); ok {
+		return ""
+	}
+	return awsx.Remedy(err)
+}
+
+const (
+	codeConflict = "ConfigurationConflict"
+	// On an install, preserve acts like none.
+	remedyForInstallConflict = "a self-managed copy is running: set resolveConflicts to overwrite (as --force does) to take it over"
+)
+
+// remedies are for the codes of health issues and failed updates.
+var remedies = map[string]string{
+	codeConflict: "a field was edited inside Kubernetes: set resolveConflicts to preserve to keep the edit, " +
+		"or to overwrite (as --force does) to drop it",
+	"InsufficientNumberOfReplicas": "look at the add-on's pods and the nodes that they need; --allow-degraded accepts this state",
+	"AdmissionRequestDenied":       "an admission webhook refused the change: exempt the add-on from it",
+	"AddonSubscriptionNeeded":      "subscribe to the product in AWS Marketplace",
+	"AddonPermissionFailure":       "give the add-on a role with the policies that it needs",
+	"AccessDenied":                 "restore the eks:addon-manager bindings in the cluster's RBAC",
+	"K8sResourceNotFound":          "install what the add-on depends on, such as cert-manager for adot",
+	"UnsupportedAddonModification": "undo the edit made inside Kubernetes, or run with --force",
+	"ClusterUnreachable":           "EKS could not reach the cluster's API; run again",
+	"InternalFailure":              "the fault is in EKS; run again",
+}

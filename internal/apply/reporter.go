@@ -1,0 +1,126 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/eks/types"
+
+	"github.com/addonctl/addonctl/internal/awsx"
+	"github.com/addonctl/addonctl/internal/plan"
+	"github.com/addonctl/addonctl/internal/state"
+	"github.com/addonctl/addonctl/internal/values"
+)
+
+// reporter sends the events of one change and builds its outcome, with secrets removed from both.
+type reporter struct {
+	cluster string
+	events  func(Event)
+	// planned is the change as the user saw it.
+	planned *plan.Change
+	started time.Time
+	outcome Outcome
+
+	wrote                bool
+	lastStep, lastHealth string
+	// documents are the values that AWS may quote.
+	documents []string
+}
+
+func newReporter(r *run, change *plan.Change) *reporter {
+	reporter := &reporter{
+		cluster: r.plan.Cluster.Name, events: r.options.Events, planned: change, started: time.Now(),
+		outcome: Outcome{ID: change.ID, Name: change.ID.String(), Action: change.Action},
+	}
+	reporter.hideSecretsOf(change)
+	return reporter
+}
+
+func (r *reporter) hideSecretsOf(change *plan.Change) {
+	if steps, ok := change.Steps.(*plan.AddonSteps); ok {
+		r.documents = append(r.documents, cmp.Or(steps.Before, &state.Addon{}).Values)
+		for _, call := range steps.Calls {
+			r.documents = append(r.documents, call.Values)
+		}
+	}
+}
+
+func (r *reporter) scrub(text string) string { return values.Scrub(text, r.documents...) }
+
+func (r *reporter) emit(event Event) {
+	if r.events != nil {
+		event.Cluster, event.Name = r.cluster, r.outcome.Name
+		r.events(event)
+	}
+}
+
+func (r *reporter) step(text string) {
+	r.lastStep = r.scrub(text)
+	r.emit(Event{Kind: Step, Text: r.lastStep})
+}
+
+// write is step for one that changes something.
+func (r *reporter) write(text string) {
+	r.wrote = true
+	r.step(text)
+}
+
+func (r *reporter) warn(text string) {
+	text = r.scrub(text)
+	if !slices.Contains(r.outcome.Warnings, text) && !slices.Contains(r.planned.Warnings, text) {
+		r.outcome.Warnings = append(r.outcome.Warnings, text)
+		r.emit(Event{Kind: Warning, Text: text})
+	}
+}
+
+// health reports an add-on's issues when they change. live may be nil.
+func (r *reporter) health(live *state.Addon) {
+	if live == nil {
+		return
+	}
+	text := state.JoinIssues(live.Issues)
+	if live.Status == types.AddonStatusDegraded {
+		text = string(live.Status) + ": " + text
+	}
+	if text != r.lastHealth {
+		r.lastHealth = text
+		r.emit(Event{Kind: Health, Text: r.scrub(text)})
+	}
+}
+
+func (r *reporter) setStatus(ctx context.Context, result switchResult, err error) {
+	switch {
+	case err != nil:
+		r.setError(ctx, err)
+	case result == notWaitedFor:
+		r.outcome.Status = Accepted
+	case r.wrote:
+		r.outcome.Status = Changed
+	default:
+		r.outcome.Status = Unchanged
+	}
+}
+
+func (r *reporter) setError(ctx context.Context, err error) {
+	o := &r.outcome
+	o.Status, o.Error, o.Remedy = statusOf(ctx, err), r.scrub(awsx.Explain(err)), remedyFor(err)
+	switch {
+	case o.Status == Failed && !strings.Contains(o.Error, o.UpdateID):
+		o.Error += " (after update " + o.UpdateID + ")"
+	case o.Status == Interrupted && r.lastStep == "":
+		o.Error, o.Remedy = "not begun", ""
+	case o.Status == Interrupted:
+		o.Error, o.Remedy = "in flight: "+r.lastStep, "AWS carries on with it: run again to finish"
+	}
+}
+
+func (r *reporter) finish() Outcome {
+	r.outcome.Elapsed = time.Since(r.started)
+	if r.lastStep != "" || r.lastHealth != "" {
+		r.emit(Event{Kind: Done, Outcome: &r.outcome})
+	}
+	return r.outcome
+}

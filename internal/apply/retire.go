@@ -1,0 +1,139 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/eks"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+
+	"github.com/addonctl/addonctl/internal/awsx"
+	"github.com/addonctl/addonctl/internal/observe"
+	"github.com/addonctl/addonctl/internal/plan"
+	"github.com/addonctl/addonctl/internal/poll"
+	"github.com/addonctl/addonctl/internal/state"
+	"github.com/addonctl/addonctl/pkg/cfn"
+)
+
+const (
+	// maxEvidenceAge is how long after it was read that evidence may be acted on.
+	maxEvidenceAge = 30 * time.Second
+	// headStart is long enough for a job that was waiting for a rollback to end to send its own update.
+	headStart = 10 * time.Second
+)
+
+// retire deletes the stale stacks, side by side.
+func (t *task) retire(ctx context.Context, d driver) error {
+	stale := t.change.Roles.Retire
+	for _, r := range stale {
+		for _, id := range t.roleClaims().Leaving(r) {
+			t.switches[id].wait()
+		}
+	}
+	// The file still asks for a role that a rollback retires, so a second job may be about to bind it.
+	if t.isRollback && len(stale) > 0 {
+		if err := poll.Sleep(ctx, headStart); err != nil {
+			return err
+		}
+	}
+	for _, r := range stale {
+		t.step("retiring stack " + r.Stack.Name)
+	}
+	reasons, err := finishAll(stale, func(r plan.Retirement) ([]plan.Reason, error) { return t.deleteStack(ctx, r) })
+	for i, r := range stale {
+		if len(reasons[i]) > 0 {
+			t.warn(plan.Keeping(r.Stack, plan.Explain(reasons[i])))
+		} else if err == nil {
+			t.wrote = true
+			t.removeOldStackTag(ctx, d, r.Stack.Name)
+		}
+	}
+	return err
+}
+
+// removeOldStackTag ignores errors, as a tag that stays only costs later runs one read.
+func (t *task) removeOldStackTag(ctx context.Context, d driver, stack string) {
+	if arn, tags := d.tags(); tags[state.OldStackTag(stack)] != "" {
+		_, _ = t.aws.EKS.UntagResource(ctx, &eks.UntagResourceInput{ResourceArn: &arn, TagKeys: []string{state.OldStackTag(stack)}})
+	}
+}
+
+// deleteStack deletes a stack if CanDeleteRole allows that on fresh reads. Otherwise it returns the reasons.
+// What is most likely to change is read last.
+func (t *task) deleteStack(ctx context.Context, r plan.Retirement) ([]plan.Reason, error) {
+	snapshot := t.newSnapshot()
+	if err := t.readEvidence(ctx, r.Stack, snapshot, plan.WantRole); err != nil {
+		return nil, err
+	}
+	for {
+		if err := t.readEvidence(ctx, r.Stack, snapshot, plan.WantNeighbours, plan.WantUsers); err != nil {
+			return nil, err
+		}
+		wait, reasons, err := t.beginDelete(ctx, r, snapshot)
+		if wait != nil {
+			return nil, wait()
+		}
+		if !errors.Is(err, errEvidenceTooOld) {
+			return reasons, err
+		}
+		snapshot.ForgetUsers()
+	}
+}
+
+func (t *task) readEvidence(ctx context.Context, stack *state.Stack, snapshot *state.Snapshot, stages ...plan.EvidenceStage) error {
+	for _, stage := range stages {
+		err := t.aws.Read(ctx, snapshot, observe.ForDelete, func() *state.Needs {
+			needs := &state.Needs{}
+			stage(stack, snapshot, needs)
+			return needs
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var errEvidenceTooOld = errors.New("the evidence is too old")
+
+// beginDelete holds a slot, so that the delete does not wait in a long queue of calls after the decision.
+func (t *task) beginDelete(ctx context.Context, r plan.Retirement, snapshot *state.Snapshot) (wait func() error, reasons []plan.Reason, err error) {
+	if err := t.deleteSlots.Acquire(ctx, 1); err != nil {
+		return nil, nil, err
+	}
+	defer t.deleteSlots.Release(1)
+	if time.Since(snapshot.Time) > maxEvidenceAge {
+		return nil, nil, errEvidenceTooOld
+	}
+	planned := r.Stack
+	r.Stack, err = t.aws.Stack(ctx, t.plan.Cluster, planned.ID)
+	if r.Stack == nil || err != nil {
+		return nil, nil, err
+	}
+	if r.Stack.Busy() || r.Stack.RoleARN != planned.RoleARN || r.Stack.Role.Hash() != planned.Role.Hash() {
+		return nil, nil, fmt.Errorf("%s: %w", planned.Name, cfn.ErrConflict)
+	}
+	if reasons := plan.CanDeleteRole(r, plan.Evidence{Snapshot: snapshot, Run: t.roleClaims()}); len(reasons) > 0 {
+		return nil, reasons, nil
+	}
+	for _, profiles := range snapshot.Profiles.All() {
+		for _, profile := range profiles { // all that is left is the cluster's own
+			if err := t.deleteProfile(ctx, profile.Name); err != nil {
+				return nil, nil, err
+			}
+		}
+	}
+	wait, err = t.stacks.Delete(ctx, &r.Stack.Stack)
+	return wait, nil, err
+}
+
+// deleteProfile deletes an instance profile that holds only the role of the same name.
+func (t *task) deleteProfile(ctx context.Context, name string) error {
+	_, err := t.aws.IAM.RemoveRoleFromInstanceProfile(ctx, &iam.RemoveRoleFromInstanceProfileInput{InstanceProfileName: &name, RoleName: &name})
+	if awsx.IgnoreNotFound(err) == nil {
+		_, err = t.aws.IAM.DeleteInstanceProfile(ctx, &iam.DeleteInstanceProfileInput{InstanceProfileName: &name})
+	}
+	return awsx.IgnoreNotFound(err)
+}

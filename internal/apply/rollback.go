@@ -1,0 +1,55 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/addonctl/addonctl/internal/awsx"
+	"github.com/addonctl/addonctl/internal/plan"
+	"github.com/addonctl/addonctl/pkg/cfn"
+)
+
+// handleFailedSwitch reports the earlier state of an add-on whose change ended in err and, if asked to, restores it.
+func (t *task) handleFailedSwitch(ctx context.Context, err error) {
+	steps, isAddon := cmp.Or(t.firstWritten, t.planned).Steps.(*plan.AddonSteps)
+	if !isAddon || steps.Install || steps.Delete {
+		return
+	}
+	canGoBack := t.firstWritten != nil && steps.Earlier != nil
+	if canGoBack {
+		t.outcome.Earlier = steps.EarlierYAML()
+	}
+	switch {
+	case !t.options.RollbackOnFailure || !isTerminalFailure(err):
+	case canGoBack:
+		t.rollBack(ctx)
+	default:
+		t.warn("this run did not begin the change, so it has nothing to roll back to; an earlier run may have printed the entry that you need")
+	}
+}
+
+// isTerminalFailure tells a change that AWS rejected from one that could not be watched, and may have gone well.
+func isTerminalFailure(err error) bool {
+	known, isKnown := errors.AsType[*failure](err)
+	_, stackFailed := errors.AsType[*cfn.Failure](err)
+	return isKnown && known.isTerminal || stackFailed || awsx.Is(err, "InvalidParameterException", "InvalidRequestException")
+}
+
+// rollBack plans the earlier entry, and applies that as a task of its own.
+func (t *task) rollBack(ctx context.Context) {
+	t.step("rolling back, since " + t.outcome.Error)
+	input := t.input.Rollback(t.firstWritten, slices.Collect(maps.Keys(t.roleARNs)))
+	back := &task{run: t.run, reporter: t.reporter, input: input, roleARNs: map[string]string{}, isRollback: true}
+	switch _, err := back.execute(ctx); {
+	case err == nil:
+		t.outcome.Status = RolledBack
+	case statusOf(ctx, err) == Interrupted:
+		t.outcome.Status = Interrupted
+		t.outcome.Error += "; in flight: its rollback, " + t.lastStep
+	default:
+		t.outcome.Error += "; and the rollback did not finish: " + t.scrub(awsx.Explain(err))
+	}
+}

@@ -1,0 +1,131 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/addonctl/addonctl/internal/parallel"
+	"github.com/addonctl/addonctl/internal/plan"
+	"github.com/addonctl/addonctl/internal/policy"
+	"github.com/addonctl/addonctl/pkg/cfn"
+)
+
+// waitForStacks waits for the stacks that were busy when the change was planned, and then returns errChanged.
+func (t *task) waitForStacks(ctx context.Context) error {
+	for _, stack := range t.change.Roles.Busy {
+		t.step(fmt.Sprintf("waiting for stack %s, which is %s", stack.Name, stack.Status))
+		if _, err := t.stacks.WaitUntilIdle(ctx, stack.Name, stack.ID); err != nil {
+			return err
+		}
+	}
+	if len(t.change.Roles.Busy) > 0 {
+		return errChanged
+	}
+	return nil
+}
+
+// grant creates and widens the roles that the change is about to need.
+func (t *task) grant(ctx context.Context) error {
+	roles := t.change.Roles
+	// A role in use changes under its pods, so that waits its turn. A new one need not.
+	if slices.ContainsFunc(roles.Grant, func(w plan.StackWrite) bool { return w.Before != nil }) {
+		if err := t.waitForPrerequisites(ctx); err != nil {
+			return err
+		}
+	}
+	for _, r := range roles.Clear {
+		t.write("deleting stack " + r.Stack.Name + ", to make it again")
+		reasons, err := t.deleteStack(ctx, r)
+		if err != nil {
+			return err
+		}
+		if len(reasons) > 0 {
+			return &failure{message: plan.Keeping(r.Stack, plan.Explain(reasons)), remedy: "free the role, and run again"}
+		}
+	}
+	return t.writeStacks(ctx, roles.Grant)
+}
+
+// writeStacks writes different stacks side by side, and one stack's writes in order.
+func (t *task) writeStacks(ctx context.Context, writes []plan.StackWrite) error {
+	byStack := map[string][]plan.StackWrite{}
+	for _, write := range writes {
+		t.write(describeWrite(write))
+		byStack[write.Name] = append(byStack[write.Name], write)
+	}
+	names := slices.Sorted(maps.Keys(byStack))
+	arns, err := finishAll(names, func(name string) (arn string, err error) {
+		for _, write := range byStack[name] {
+			arn, err = t.writeStack(ctx, write)
+			if err != nil {
+				break
+			}
+		}
+		return arn, err
+	})
+	for i, name := range names {
+		t.roleARNs[name] = arns[i]
+	}
+	return err
+}
+
+func describeWrite(w plan.StackWrite) string {
+	switch {
+	case w.Before == nil:
+		return "creating stack " + w.Name
+	case w.Protection == nil:
+		return "updating stack " + w.Name
+	case *w.Protection:
+		return "turning on termination protection for stack " + w.Name
+	}
+	return "turning off termination protection for stack " + w.Name
+}
+
+// writeStack returns the ARN of the stack's role. It fails with cfn.ErrConflict if the stack is not as the plan saw it.
+func (t *task) writeStack(ctx context.Context, w plan.StackWrite) (string, error) {
+	if w.Before == nil {
+		stack, err := t.stacks.Create(ctx, w.Name, w.Definition)
+		if err != nil {
+			return "", err
+		}
+		return stack.Outputs[policy.LogicalID], nil
+	}
+	if w.Protection != nil {
+		return w.Before.RoleARN, t.stacks.Protect(ctx, &w.Before.Stack, *w.Protection)
+	}
+	now, err := t.aws.Stack(ctx, t.plan.Cluster, w.Before.ID)
+	if err != nil {
+		return "", err
+	}
+	if now == nil || now.Role.Hash() != w.Before.Role.Hash() {
+		return "", fmt.Errorf("%s: %w", w.Name, cfn.ErrConflict)
+	}
+	return now.RoleARN, t.stacks.Update(ctx, &now.Stack, w.Definition, policy.LogicalID)
+}
+
+// checkBoundStacks fails with cfn.ErrConflict if someone has begun to retire a role that the change binds.
+func (t *task) checkBoundStacks(ctx context.Context) error {
+	return parallel.Each(ctx, t.change.Roles.Bind, func(ctx context.Context, name string) error {
+		stack, err := t.stacks.Describe(ctx, name)
+		if err == nil && (stack == nil || stack.Deleting() || !stack.Protected) {
+			return fmt.Errorf("%s: %w", name, cfn.ErrConflict)
+		}
+		return err
+	})
+}
+
+// finishAll runs a job for each item side by side, and lets all finish even if one fails, so that no
+// stack is left halfway. Of their errors it prefers one that planning again would not fix.
+func finishAll[T, R any](items []T, job func(T) (R, error)) ([]R, error) {
+	results, errs := make([]R, len(items)), make([]error, len(items))
+	var running sync.WaitGroup
+	for i, item := range items {
+		running.Go(func() { results[i], errs[i] = job(item) })
+	}
+	running.Wait()
+	return results, cmp.Or(cmp.Or(slices.DeleteFunc(slices.Clone(errs), isConflict)...), cmp.Or(errs...))
+}

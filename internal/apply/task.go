@@ -1,0 +1,224 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/eks"
+
+	"github.com/addonctl/addonctl/internal/awsx"
+	"github.com/addonctl/addonctl/internal/observe"
+	"github.com/addonctl/addonctl/internal/parallel"
+	"github.com/addonctl/addonctl/internal/plan"
+	"github.com/addonctl/addonctl/internal/poll"
+	"github.com/addonctl/addonctl/internal/state"
+	"github.com/addonctl/addonctl/pkg/cfn"
+)
+
+// switchResult is how far a switch has been confirmed.
+type switchResult int
+
+const (
+	healthy switchResult = iota
+	// degraded is accepted only with AllowDegraded.
+	degraded
+	// notWaitedFor means that AWS is still working, and NoWait is set.
+	notWaitedFor
+)
+
+// driver writes one kind of thing.
+type driver interface {
+	// waitUntilIdle waits out work that was under way when the change was planned, and then returns errChanged.
+	waitUntilIdle(context.Context) error
+	// switchOver writes the thing and confirms that it is healthy.
+	switchOver(context.Context) (switchResult, error)
+	// tags returns its ARN and the tags that it has after the switch.
+	tags() (arn string, tags map[string]string)
+}
+
+// task carries out one change, or its rollback.
+type task struct {
+	*run
+	*reporter
+	input plan.Input
+	// change is replaced whenever it is planned again.
+	change *plan.Change
+	// firstWritten is the change as it stood at the first write, which is what a rollback undoes.
+	firstWritten *plan.Change
+	// roleARNs holds the role of each stack that the task wrote.
+	roleARNs   map[string]string
+	isRollback bool
+}
+
+// carryOut runs a change to its end.
+func (r *run) carryOut(ctx context.Context, change *plan.Change) Outcome {
+	t := &task{run: r, reporter: newReporter(r, change), input: r.plan.Input, change: change, roleARNs: map[string]string{}}
+	result, err := t.execute(ctx)
+	r.switches[change.ID].set(false)
+	t.setStatus(ctx, result, err)
+	if err != nil && !r.switches[change.ID].wait() {
+		t.handleFailedSwitch(ctx, err)
+	}
+	return t.finish()
+}
+
+// errChanged means that AWS is no longer as the change was planned from.
+var errChanged = errors.New("it has changed since it was read")
+
+func isConflict(err error) bool {
+	return errors.Is(err, errChanged) || errors.Is(err, cfn.ErrConflict) || awsx.Is(err, "ResourceInUseException")
+}
+
+// execute attempts the change, and plans it again whenever someone else got there first. A nil change is planned first.
+func (t *task) execute(ctx context.Context) (result switchResult, err error) {
+	if ctx.Err() != nil {
+		return result, ctx.Err()
+	}
+	var conflict error
+	err = poll.Retry(ctx, poll.Rollout, t.options.Timeout, isConflict, func() error {
+		if conflict != nil {
+			t.step("planning again: " + awsx.Explain(conflict))
+		}
+		if conflict != nil || t.change == nil {
+			if err := t.planAgain(ctx); err != nil || t.change == nil {
+				return err
+			}
+		}
+		result, conflict = t.attempt(ctx)
+		if t.wrote && t.firstWritten == nil {
+			t.firstWritten = t.change
+		}
+		return conflict
+	})
+	if isConflict(err) {
+		err = &poll.TimeoutError{What: "other work to end (" + awsx.Explain(err) + ")", After: t.options.Timeout}
+	}
+	if err == nil {
+		t.switches[t.outcome.ID].set(true)
+	}
+	return result, err
+}
+
+// planAgain leaves change nil if there is nothing left of it.
+func (t *task) planAgain(ctx context.Context) error {
+	input, snapshot := t.input.Again(t.outcome.ID, t.roleClaims()), t.newSnapshot()
+	if err := t.aws.Read(ctx, snapshot, observe.ForReplan, func() *state.Needs { return plan.Needs(input, snapshot) }); err != nil {
+		return err
+	}
+	next, err := plan.Build(input, snapshot)
+	if err != nil {
+		return err
+	}
+	t.change = nil
+	for _, change := range next.Changes { // at most one
+		if !t.isRollback && !t.plan.Allows(change) {
+			return &failure{message: "it has changed since the plan was saved", remedy: plan.RemedyPlanAgain}
+		}
+		t.change = change
+		t.hideSecretsOf(change)
+		for _, kept := range change.Roles.Kept {
+			t.warn(kept)
+		}
+	}
+	return nil
+}
+
+// attempt is the whole order of a change: grant, switch, confirm, and only then revoke.
+func (t *task) attempt(ctx context.Context) (switchResult, error) {
+	d, roles := t.driver(), t.change.Roles
+	if err := t.waitForStacks(ctx); err != nil {
+		return 0, err
+	}
+	if err := d.waitUntilIdle(ctx); err != nil {
+		return 0, err
+	}
+	if err := t.grant(ctx); err != nil {
+		return 0, err
+	}
+	result, err := t.switchOver(ctx, d)
+	if err != nil {
+		return 0, err
+	}
+	t.switches[t.change.ID].set(true)
+
+	if result != healthy || t.options.NoWait && t.change.Steps.Writes() {
+		if len(roles.Revoke)+len(roles.Retire) > 0 {
+			t.warn("keeping the IAM that it no longer needs, for the next run to remove once the pods are healthy")
+		}
+		return result, nil
+	}
+	if err := t.writeStacks(ctx, roles.Revoke); err != nil {
+		return 0, err
+	}
+	return result, t.retire(ctx, d)
+}
+
+func (t *task) driver() driver {
+	if steps, ok := t.change.Steps.(*plan.AddonSteps); ok {
+		return &addonDriver{task: t, steps: steps}
+	}
+	return &associationDriver{task: t, steps: t.change.Steps.(*plan.AssociationSteps)}
+}
+
+func (t *task) switchOver(ctx context.Context, d driver) (switchResult, error) {
+	if err := t.waitForPrerequisites(ctx); err != nil {
+		return 0, err
+	}
+	if t.change.Steps.Writes() {
+		if err := t.writeSlots.Acquire(ctx, 1); err != nil {
+			return 0, err
+		}
+		defer t.writeSlots.Release(1)
+	}
+	if err := parallel.Do(ctx, t.waitForAgent, t.checkBoundStacks); err != nil {
+		return 0, err
+	}
+	result, err := d.switchOver(ctx)
+	if err != nil {
+		return 0, err
+	}
+	// Another job may have retired a role just as it was being bound.
+	return result, t.checkBoundStacks(ctx)
+}
+
+// waits reports whether to see the last write through.
+func (t *task) waits() bool { return !t.options.NoWait || t.hasDependants[t.change.ID] }
+
+func (t *task) arn(binding plan.Binding) string {
+	return cmp.Or(binding.ARN, t.roleARNs[binding.Stack])
+}
+
+// iamLag is how long EKS may take to see a role that IAM has.
+const iamLag = 90 * time.Second
+
+// retryWhileRoleIsUnseen repeats a call that EKS refuses only because it has not seen a role yet.
+func (t *task) retryWhileRoleIsUnseen(ctx context.Context, send func() error) error {
+	isUnseen := func(err error) bool {
+		return awsx.Is(err, "InvalidParameterException") && awsx.Says(err, "does not exist", "Trust policy of the role")
+	}
+	limit := poll.StaleWindow
+	if len(t.roleARNs) > 0 {
+		limit = iamLag
+	}
+	return poll.Retry(ctx, poll.Stack, min(limit, t.options.Timeout), isUnseen, send)
+}
+
+// tag sets tags on an add-on or association, and keeps its others.
+func (t *task) tag(ctx context.Context, arn string, tags map[string]string) error {
+	if len(tags) == 0 {
+		return nil
+	}
+	t.write("tagging")
+	_, err := t.aws.EKS.TagResource(ctx, &eks.TagResourceInput{ResourceArn: &arn, Tags: tags})
+	return err
+}
+
+// optionalTags leaves an empty set of tags out of a request, where EKS would refuse it.
+func optionalTags(tags map[string]string) map[string]string {
+	if len(tags) == 0 {
+		return nil
+	}
+	return tags
+}

@@ -1,0 +1,160 @@
+package observe
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/addonctl/addonctl/internal/awsx"
+	"github.com/addonctl/addonctl/internal/parallel"
+	"github.com/addonctl/addonctl/internal/state"
+)
+
+// Purpose says which of the run's earlier reads a Read may reuse.
+type Purpose int
+
+// The purposes.
+const (
+	// ForPlan reuses them all. Nothing has been written yet.
+	ForPlan Purpose = iota
+	// ForReplan reuses who uses which role, since that is read again before any delete.
+	ForReplan
+	// ForDelete reuses no read that began before the call.
+	ForDelete
+)
+
+const (
+	// maxReads bounds the reads in flight, so that memory stays flat on large input.
+	maxReads = 2 * awsx.MaxInFlight
+	// maxRounds is about how often the needs of a large snapshot are worked out again.
+	maxRounds = 32
+	// fewAssociations is how many are looked up one by one before a listing is cheaper.
+	fewAssociations = 10
+)
+
+// session is one call of Read.
+type session struct {
+	*Reader
+	purpose  Purpose
+	snapshot *state.Snapshot // only Read's own goroutine touches its facts
+
+	associationsWanted atomic.Int64
+	cluster            parallel.Cache[struct{}, *state.Cluster]
+	associationList    parallel.Cache[struct{}, associationList]
+	associations       parallel.Cache[string, *state.Association] // by EKS's ID
+}
+
+// result is a finished read. store puts its fact into the snapshot.
+type result struct {
+	store func()
+	err   error
+}
+
+// Read fills a snapshot until needs lists nothing more. needs is asked again
+// as facts arrive, so each read waits only for those that it depends on.
+func (r *Reader) Read(ctx context.Context, snapshot *state.Snapshot, purpose Purpose, needs func() *state.Needs) error {
+	var running sync.WaitGroup
+	defer running.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	s := &session{Reader: r, purpose: purpose, snapshot: snapshot}
+	for _, known := range snapshot.Clusters.All() {
+		s.cluster.Put(struct{}{}, known)
+	}
+	results, asked := make(chan result, maxReads), map[state.Need]bool{}
+	var queue []state.Need
+	for inFlight := 0; ; {
+		snapshot.Time = time.Now()
+		current := needs()
+		if current.Denied != nil {
+			return current.Denied
+		}
+		if current.Met() {
+			return nil
+		}
+		queue = append(queue, s.newNeeds(current.Missing, asked)...)
+
+		for arrived := 0; arrived <= len(asked)/maxRounds && inFlight+len(queue) > 0 || len(results) > 0; arrived++ {
+			for ; len(queue) > 0 && inFlight < maxReads; inFlight++ {
+				need := queue[0]
+				queue = queue[1:]
+				running.Go(func() { results <- s.fetch(ctx, need) })
+			}
+			done := <-results
+			inFlight--
+			if done.err != nil {
+				return done.err
+			}
+			done.store()
+		}
+	}
+}
+
+// newNeeds returns the needs that were not asked for before, and adds them to asked.
+func (s *session) newNeeds(missing []state.Need, asked map[state.Need]bool) (added []state.Need) {
+	for _, need := range missing {
+		if asked[need] {
+			continue
+		}
+		asked[need], added = true, append(added, need)
+		switch need.Table {
+		case &s.snapshot.Associations:
+			s.associationsWanted.Add(1)
+		case &s.snapshot.AssociationLists:
+			s.associationsWanted.Add(fewAssociations)
+		}
+	}
+	return added
+}
+
+func (s *session) fetch(ctx context.Context, need state.Need) result {
+	t := s.snapshot
+	switch need.Table {
+	case &t.Clusters:
+		return fetch(ctx, &t.Clusters, need, func(ctx context.Context, _ string) (*state.Cluster, error) { return s.describeCluster(ctx) })
+	case &t.Neighbours:
+		return fetchEvidence(ctx, &t.Neighbours, need, s.neighbours)
+	case &t.Users:
+		return fetchEvidence(ctx, &t.Users, need, s.usersOf)
+	case &t.AddonNames:
+		return fetch(ctx, &t.AddonNames, need, s.addonNames)
+	case &t.AssociationLists:
+		return fetch(ctx, &t.AssociationLists, need, s.allAssociations)
+	case &t.RoleStackNames:
+		return fetch(ctx, &t.RoleStackNames, need, s.roleStackNames)
+	case &t.Addons:
+		return fetch(ctx, &t.Addons, need, s.addon)
+	case &t.LastUpdates:
+		return fetch(ctx, &t.LastUpdates, need, func(ctx context.Context, addon string) (*state.Update, error) {
+			return s.LastUpdate(ctx, t.Name, addon)
+		})
+	case &t.Associations:
+		return fetch(ctx, &t.Associations, need, s.findAssociation)
+	case &t.Listings:
+		return fetch(ctx, &t.Listings, need, s.Listing)
+	case &t.Releases:
+		return fetch(ctx, &t.Releases, need, s.Release)
+	case &t.OfferedNames:
+		return fetch(ctx, &t.OfferedNames, need, s.OfferedNames)
+	case &t.Stacks:
+		return fetch(ctx, &t.Stacks, need, s.stack)
+	case &t.StackOfRole:
+		return fetch(ctx, &t.StackOfRole, need, s.Stacks.Holding)
+	case &t.Roles:
+		return fetch(ctx, &t.Roles, need, s.role)
+	case &t.Grants:
+		return fetch(ctx, &t.Grants, need, s.grants)
+	case &t.Profiles:
+		return fetch(ctx, &t.Profiles, need, s.profiles)
+	case &t.Policies:
+		return fetch(ctx, &t.Policies, need, s.policyVersion)
+	case &t.PolicyDocuments:
+		return fetch(ctx, &t.PolicyDocuments, need, s.policyDocument)
+	case &t.Providers:
+		return fetch(ctx, &t.Providers, need, s.provider)
+	}
+	return result{err: fmt.Errorf("bug in addonctl: nothing reads a %T", need.Table)}
+}

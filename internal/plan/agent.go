@@ -1,0 +1,97 @@
+package plan
+
+import (
+	"fmt"
+
+	"github.com/aws/aws-sdk-go-v2/service/eks/types"
+
+	"github.com/addonctl/addonctl/internal/policy"
+	"github.com/addonctl/addonctl/internal/state"
+	"github.com/addonctl/addonctl/pkg/apis"
+)
+
+// AgentNeed is what a change needs of the pod identity agent before it switches.
+type AgentNeed int
+
+// The needs, weakest first.
+const (
+	NoAgent AgentNeed = iota
+	// AgentRunning is for a rollout of pods that are on pod identity. The agent may be updating.
+	AgentRunning
+	// AgentActive is for a move onto pod identity, which also waits for the agent's update.
+	AgentActive
+)
+
+var agentID = state.AddonID(apis.PodIdentityAgent)
+
+func (e *addonEntry) agentNeed() AgentNeed {
+	if !e.sends() || e.id == agentID {
+		return NoAgent
+	}
+	need := NoAgent
+	if len(e.standaloneFields()) > 0 {
+		need = AgentRunning
+	}
+	for _, r := range e.roles {
+		if r.isNewAssociation() {
+			return AgentActive
+		}
+		if r.Method == policy.PodIdentity {
+			need = AgentRunning
+		}
+	}
+	return need
+}
+
+// resolveAgent sets what the entry needs of the agent. Auto Mode has one built in, but not on the nodes that run vpc-cni.
+func (e *entryBase) resolveAgent(need AgentNeed, isForCNI bool) bool {
+	if need == NoAgent || e.undo != nil { // a rollback goes ahead whatever the agent's state
+		return true
+	}
+	agent, ok := e.snapshot.Addons.Require(e.needs, apis.PodIdentityAgent)
+	if agent != nil || e.managesAgent() || !e.cluster.AutoMode || isForCNI {
+		e.agent = need
+	}
+	return ok
+}
+
+// managesAgent reports whether the run installs the agent, or waits for it to be healthy.
+func (p *planner) managesAgent() bool {
+	return p.Options.coversKind(state.KindAddon) && p.Config.Lists(apis.PodIdentityAgent)
+}
+
+func (e *entryBase) checkAgent(n *notes) {
+	if e.agent == NoAgent || e.managesAgent() {
+		return
+	}
+	const needs = "pod identity needs the add-on " + apis.PodIdentityAgent
+	switch agent := e.snapshot.Addons.Get(apis.PodIdentityAgent).Value; {
+	case agent == nil && e.cluster.AutoMode:
+		n.refuse(e.field, needs+" on the nodes that run vpc-cni, which Auto Mode does not manage", "list it under addons")
+	case agent == nil:
+		n.refuse(e.field, needs+", which is not installed", "list it under addons, and run update with no noun")
+	case !agent.Active() && (!agent.Busy() || agent.Status == types.AddonStatusDeleting):
+		n.refuse(e.field, fmt.Sprintf("%s, which is %s", needs, agent.Status),
+			"make it healthy first, or list it under addons so that the run waits for it; --allow-degraded then accepts DEGRADED")
+	}
+}
+
+// CanDeleteAgent returns the reasons why pods may still need the pod identity agent.
+func CanDeleteAgent(users state.Fact[[]state.User]) (reasons []Reason) {
+	if users.Denied != nil {
+		return []Reason{{Code: Unreadable, Detail: users.Denied.Message}}
+	}
+	for _, user := range users.Value {
+		if user.OnPodIdentity {
+			reasons = append(reasons, Reason{Code: InUse, User: user.ID})
+		} else if user.UpdateUnfinished() {
+			reasons = append(reasons, Reason{Code: UpdateUnfinished, User: user.ID})
+		}
+	}
+	return reasons
+}
+
+// KeepingAgent is the warning that the agent is not pruned.
+func KeepingAgent(reasons []Reason) string {
+	return apis.PodIdentityAgent + " is no longer listed, but stays while associations need it: " + Explain(reasons)
+}

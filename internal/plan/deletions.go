@@ -1,0 +1,159 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+
+	"github.com/addonctl/addonctl/internal/policy"
+	"github.com/addonctl/addonctl/internal/state"
+	"github.com/addonctl/addonctl/pkg/apis"
+)
+
+func (e *entryBase) retirement(stack *state.Stack) Retirement {
+	tags := []string{stack.Tags[apis.AnnotationOwner]}
+	if owner := e.Config.Annotation(apis.AnnotationOwner); owner != "" {
+		tags = append(tags, owner)
+	}
+	return Retirement{Stack: stack, Owner: e.id, OwnerTags: tags, Pods: e.irsaPods}
+}
+
+// wantEvidence asks for what it takes to judge each deletion. Only a plan that has one pays for that.
+func (p *planner) wantEvidence() {
+	for _, entry := range p.entries {
+		e := entry.base()
+		if removal, ok := entry.(addonRemoval); ok && removal.deletesUnusedAgent() {
+			p.snapshot.Users.Want(p.needs, p.snapshot.Name)
+		}
+		for _, r := range e.roles {
+			if r.action == recreateStack {
+				WantRole(r.stack, p.snapshot, p.needs)
+				WantUsers(r.stack, p.snapshot, p.needs)
+				WantNeighbours(r.stack, p.snapshot, p.needs)
+			}
+		}
+		for _, stack := range e.toRetire() {
+			WantRole(stack, p.snapshot, p.needs)
+			WantUsers(stack, p.snapshot, p.needs)
+		}
+	}
+	if !p.needs.Met() {
+		return
+	}
+	staying := sync.OnceValue(p.usersThatStay)
+	evidence := Evidence{Snapshot: p.snapshot, Run: cmp.Or(p.run, &Run{})}
+	for _, entry := range p.entries {
+		for _, stack := range entry.base().toRetire() {
+			// A role that its own cluster goes on holding needs no look at the others, run after run.
+			if hasRoleToJudge(stack) && len(evidence.heldIn("", staying(), entry.base().retirement(stack))) == 0 {
+				WantNeighbours(stack, p.snapshot, p.needs)
+			}
+		}
+	}
+}
+
+func (e *entryBase) toRetire() []*state.Stack {
+	if e.Options.Preserve {
+		return nil
+	}
+	return e.stale
+}
+
+// usersThatStay returns the cluster's users that the run does not change.
+func (p *planner) usersThatStay() state.Fact[[]state.User] {
+	moves := map[state.ID]bool{}
+	for _, entry := range p.entries {
+		moves[entry.base().id] = entry.base().moves
+	}
+	for _, change := range cmp.Or(p.run, &Run{}).changes {
+		moves[change.ID] = moves[change.ID] || change.moves
+	}
+	users := p.snapshot.Users.Get(p.snapshot.Name)
+	users.Value = slices.DeleteFunc(slices.Clone(users.Value), func(user state.User) bool { return moves[user.ID] })
+	return users
+}
+
+// planDeletions judges each stack that a change would delete, and the pod identity agent.
+func (p *planner) planDeletions(plan *Plan, drafts []*draft) {
+	run := sync.OnceValue(func() *Run {
+		if p.run != nil {
+			return p.run
+		}
+		return NewRun(plan, nil)
+	})
+	planned := sync.OnceValue(func() state.Fact[[]state.User] {
+		users := p.snapshot.Users.Get(p.snapshot.Name)
+		users.Value = usersAfter(users.Value, slices.Concat(run().changes, plan.Changes), p.snapshot.Time)
+		return users
+	})
+	for _, d := range drafts {
+		for _, r := range d.Roles.Clear { // these go before anything has switched
+			if reasons := CanDeleteRole(r, Evidence{Snapshot: p.snapshot, Run: run()}); len(reasons) > 0 {
+				p.refuseToRecreate(d, r.Stack, reasons)
+			}
+		}
+		for _, stack := range d.entry.toRetire() {
+			d.planRetirement(stack, Evidence{Snapshot: p.snapshot, Run: run(), planned: planned})
+		}
+		if steps, ok := d.Steps.(*AddonSteps); ok && steps.IfUnused {
+			p.keepAgentIfNeeded(d, CanDeleteAgent(planned()))
+		}
+	}
+}
+
+func (p *planner) refuseToRecreate(d *draft, stack *state.Stack, reasons []Reason) {
+	remedy := "free the role, or name a role of your own for one run"
+	if stack.Status == types.StackStatusDeleteFailed {
+		remedy = "free the role, or leave it behind with: " + p.stackCommand("delete-stack", stack) + " --retain-resources " + policy.LogicalID
+	}
+	d.refuse(d.entry.field, fmt.Sprintf("stack %s is %s and has to be made again, but its role cannot go: %s", stack.Name, stack.Status, Explain(reasons)), remedy)
+}
+
+func (d *draft) planRetirement(stack *state.Stack, evidence Evidence) {
+	// Termination protection tells a later run whether the pods of a deleted add-on
+	// were preserved. So it comes off an IRSA role before a delete that removes them.
+	steps, isAddon := d.Steps.(*AddonSteps)
+	unprotects := isAddon && steps.Delete && steps.Before != nil && !steps.Busy && stack.Protected && stack.Subject.Method == policy.IRSA
+	r, judged := d.entry.retirement(stack), *stack
+	judged.Protected = stack.Protected && !unprotects
+	r.Stack = &judged
+
+	reasons := CanDeleteRole(r, evidence)
+	isLasting := func(reason Reason) bool { return reason.Code != UpdateUnfinished && reason.Code != Unreadable }
+	if unprotects && !stack.Busy() && !slices.ContainsFunc(reasons, isLasting) {
+		d.setProtection(stack, false)
+	}
+	if len(reasons) > 0 {
+		d.Roles.Kept = append(d.Roles.Kept, Keeping(stack, Explain(reasons)))
+		d.progress.track("stack "+stack.Name, stack.Role.Hash())
+		return
+	}
+	if stack.Busy() {
+		d.Roles.Busy = append(d.Roles.Busy, stack)
+	}
+	d.Roles.Retire = append(d.Roles.Retire, r)
+	d.show(deletionLine(stack, "once nothing runs on it"))
+	d.progress.track("stack "+stack.Name, stack.Role.Hash(), "deleted")
+}
+
+func deletionLine(stack *state.Stack, note string) Line {
+	line := Line{Op: OpRemove, What: "role", Key: roleLabel(*stack.Subject), From: "stack " + stack.Name, Note: note}
+	if stack.RoleARN != "" {
+		line.Risk = RoleDeletion
+	}
+	return line
+}
+
+func (p *planner) keepAgentIfNeeded(d *draft, reasons []Reason) {
+	switch {
+	case len(reasons) == 0:
+	case p.Options.Mode == Delete:
+		d.refuse(d.entry.field, "a pod may still need "+apis.PodIdentityAgent+": "+Explain(reasons), forceOrPreserve)
+	default:
+		d.Steps, d.lines, d.progress = &AddonSteps{Delete: true}, nil, nil
+		d.warn("%s", KeepingAgent(reasons))
+	}
+}

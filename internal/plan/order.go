@@ -1,0 +1,112 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/service/eks/types"
+
+	"github.com/addonctl/addonctl/internal/state"
+	"github.com/addonctl/addonctl/pkg/apis"
+)
+
+// order says which changes must wait for which.
+func (p *planner) order(drafts []*draft) {
+	addons := map[string]*draft{}
+	var associations []state.ID
+	for i, d := range drafts {
+		switch p.entries[i].(type) {
+		case *addonEntry:
+			addons[d.ID.Name] = d
+		case *associationEntry:
+			if d.Action != None {
+				associations = append(associations, d.ID)
+			}
+		}
+	}
+	chain := slices.DeleteFunc(p.Config.Order(), func(name string) bool { return addons[name] == nil })
+	for i, d := range drafts {
+		if agent := addons[apis.PodIdentityAgent]; agent != nil && waitsForAgent(d.Agent, agent.Steps.(*AddonSteps)) {
+			d.DependsOn = append(d.DependsOn, agentID)
+		}
+		switch e := p.entries[i].(type) {
+		case *addonEntry:
+			for _, name := range slices.Concat(chain[:max(slices.Index(chain, e.Name), 0)], installedFirst(e.Name, addons)) {
+				d.DependsOn = append(d.DependsOn, state.AddonID(name))
+			}
+			d.DependsOn = append(d.DependsOn, slices.DeleteFunc(slices.Clone(associations), func(id state.ID) bool { return !e.mayRunAs(id) })...)
+		case addonRemoval:
+			if d.ID == agentID {
+				d.DependsOn = othersThatMove(drafts, d)
+			}
+		}
+		slices.SortFunc(d.DependsOn, state.Compare)
+		d.DependsOn = slices.Compact(d.DependsOn)
+	}
+	p.checkOrder(chain, drafts)
+}
+
+func waitsForAgent(need AgentNeed, agent *AddonSteps) bool {
+	if need == NoAgent {
+		return false
+	}
+	isRunning := agent.Before.Active() || agent.Before != nil && agent.Before.Status == types.AddonStatusUpdating
+	return !isRunning || need == AgentActive && (agent.Busy || len(agent.Calls) > 0)
+}
+
+// installedFirst returns the add-ons whose install has to end before another add-on's pods can start.
+func installedFirst(name string, addons map[string]*draft) (first []string) {
+	if name != apis.VPCCNI && name != apis.PodIdentityAgent && name != apis.KubeProxy {
+		first = append(first, apis.VPCCNI)
+	}
+	if name == adot {
+		first = append(first, certManager)
+	}
+	return slices.DeleteFunc(first, func(name string) bool {
+		if addons[name] == nil {
+			return true
+		}
+		steps := addons[name].Steps.(*AddonSteps)
+		return !steps.Install && (steps.Before == nil || steps.Before.Status != types.AddonStatusCreating)
+	})
+}
+
+// mayRunAs reports whether the add-on's pods may use a service account.
+// In a namespace of its own, any may be theirs.
+func (e *addonEntry) mayRunAs(account state.ID) bool {
+	if e.id == agentID || e.isUnknown() || account.Namespace != e.namespace() {
+		return false
+	}
+	return account.Namespace != kubeSystem || account.Name == e.Name || slices.Contains(e.accounts, account.Name)
+}
+
+func othersThatMove(drafts []*draft, self *draft) (ids []state.ID) {
+	for _, d := range drafts {
+		if d != self && d.moves {
+			ids = append(ids, d.ID)
+		}
+	}
+	return ids
+}
+
+// checkOrder refuses an order annotation that makes a change wait for itself.
+func (p *planner) checkOrder(chain []string, drafts []*draft) {
+	dependsOn := map[state.ID][]state.ID{}
+	for _, d := range drafts {
+		dependsOn[d.ID] = d.DependsOn
+	}
+	for _, name := range chain {
+		if id := state.AddonID(name); reaches(dependsOn, id, id, map[state.ID]bool{}) {
+			p.refuse(apis.AnnotationField(apis.AnnotationOrder), "this order puts "+name+" ahead of an add-on that must go before it",
+				"the pod identity agent goes before what moves onto pod identity, a new vpc-cni before the rest, and a new cert-manager before adot")
+			return
+		}
+	}
+}
+
+func reaches(dependsOn map[state.ID][]state.ID, from, to state.ID, visited map[state.ID]bool) bool {
+	if visited[from] {
+		return false
+	}
+	visited[from] = true
+	return slices.ContainsFunc(dependsOn[from], func(next state.ID) bool { return next == to || reaches(dependsOn, next, to, visited) })
+}

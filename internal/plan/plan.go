@@ -1,0 +1,127 @@
+// Package plan decides what it takes to make a cluster match a config. It makes no call.
+//
+// [Needs] lists the facts that a snapshot still lacks, and [Build] turns a complete
+// snapshot into a [Plan]. Both start by resolving each entry of the config: which
+// version it means, and which stack holds each of its roles. [CanDeleteRole] is the
+// one place that decides whether a role may go.
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/addonctl/addonctl/internal/policy"
+	"github.com/addonctl/addonctl/internal/state"
+	"github.com/addonctl/addonctl/pkg/cfn"
+)
+
+// Plan is all that a run will do to one cluster.
+type Plan struct {
+	Input
+	Cluster *state.Cluster
+	// Changes has an entry for all that the config lists, in its order, and then for what is pruned.
+	Changes  []*Change
+	Warnings []string
+
+	// users holds, by cluster, who used which role before the run. It is read only if something may be deleted.
+	users map[string][]state.User
+	time  time.Time
+	// reviewed is set if the plan was saved, and so may not grow.
+	reviewed map[state.ID]Progress
+}
+
+// Pending reports whether the plan writes anything.
+func (p *Plan) Pending() bool {
+	return slices.ContainsFunc(p.Changes, func(c *Change) bool { return c.Action != None })
+}
+
+// Action is what happens to an add-on or association as a whole.
+type Action string
+
+// The actions.
+const (
+	None   Action = "none"
+	Create Action = "create"
+	Update Action = "update"
+	Remove Action = "delete"
+)
+
+// Change is the work on one add-on or standalone association.
+type Change struct {
+	ID       state.ID
+	Action   Action
+	Diff     []Line
+	Warnings []string
+	// DependsOn are the changes that must succeed first.
+	DependsOn []state.ID
+	Agent     AgentNeed
+
+	Roles RoleSteps
+	Steps Steps
+
+	// rolesBefore are the roles that it names now, and rolesAfter the existing ones that it will name.
+	rolesBefore, rolesAfter []policy.Key
+	// moves says that it may look different as a user of roles once the run has ended.
+	moves    bool
+	progress Progress
+}
+
+// Steps is the work on the thing itself: an *AddonSteps or an *AssociationSteps.
+type Steps interface {
+	// Writes reports whether there is anything to send.
+	Writes() bool
+	action() Action
+	// userAfter returns what a user will be once the steps have succeeded, and whether it will exist.
+	userAfter(user state.User, now time.Time) (state.User, bool)
+}
+
+// RoleSteps is the work on the roles of one add-on or association, in order.
+type RoleSteps struct {
+	// Busy stacks must become idle, and then the change is planned again.
+	Busy []*state.Stack
+	// Clear are stacks that must go so that new ones can have their names.
+	Clear []Retirement
+	Grant []StackWrite
+	// Bind names the stacks whose roles are about to be bound, which must still exist then.
+	Bind []string
+	// Revoke and Retire come only once the pods have switched and are healthy.
+	Revoke []StackWrite
+	Retire []Retirement
+	// Kept has the warning for each stale stack that stays.
+	Kept []string
+}
+
+func (s RoleSteps) empty() bool {
+	return len(s.Busy)+len(s.Clear)+len(s.Grant)+len(s.Revoke)+len(s.Retire) == 0
+}
+
+// StackWrite creates a stack, or updates Before.
+type StackWrite struct {
+	Name   string
+	Before *state.Stack
+	// Definition is empty if only Protection changes.
+	cfn.Definition
+	Protection *bool
+}
+
+// Binding is the role that pods will get. ARN is "" until a new Stack has made the role.
+type Binding struct {
+	ARN, Stack string
+}
+
+// newRoleLabel names a role whose ARN is not known yet.
+const newRoleLabel = "the new role"
+
+func (b Binding) label() string {
+	if b.ARN == "" && b.Stack != "" {
+		return newRoleLabel
+	}
+	return policy.ShortARN(b.ARN)
+}
+
+// target is the same before and after the stack has made the role.
+func (b Binding) target() string { return cmp.Or(b.Stack, b.ARN) }
+
+// is reports whether the binding is to a role that exists now. The zero Binding is "".
+func (b Binding) is(arn string) bool { return b.ARN == arn && (arn != "" || b.Stack == "") }

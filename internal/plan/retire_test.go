@@ -1,0 +1,175 @@
+package plan
+
+import (
+	"errors"
+	"os"
+	"regexp"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/eks/types"
+
+	"github.com/addonctl/addonctl/internal/policy"
+	"github.com/addonctl/addonctl/internal/state"
+	"github.com/addonctl/addonctl/internal/values"
+	"github.com/addonctl/addonctl/pkg/apis"
+)
+
+// retirementCase starts from a stale role of external-dns that may go: the add-on is healthy on another, through pod identity.
+type retirementCase struct {
+	*fixture
+	stack *state.Stack
+	key   policy.Key
+	run   *Run
+	// users begins with external-dns. green is a neighbour's.
+	users, green []state.User
+}
+
+var ebsID, apiID = state.AddonID(ebsCSI), state.AssociationID("apps", "api")
+
+func update(status types.UpdateStatus, age time.Duration) *state.Update {
+	return &state.Update{Status: status, Created: now.Add(-age)}
+}
+
+func failedEBS(status types.AddonStatus, age time.Duration) state.User {
+	return state.User{ID: ebsID, Status: status, LastUpdate: update(types.UpdateStatusFailed, age)}
+}
+
+func (c *retirementCase) trust(statement string) apis.PolicyDocument {
+	tree, err := values.Parse("Statement: [{Effect: Allow, Action: 'sts:*', " + statement + "}]")
+	c.equal("error", err, nil)
+	return apis.PolicyDocument(tree)
+}
+
+func (c *retirementCase) declareTrust(statement string) {
+	c.stack.Role.Trust = c.trust(statement)
+	c.Roles.Put(c.stack.Name, &policy.Role{Trust: c.stack.Role.Trust})
+}
+
+func (c *retirementCase) trustSubjects(operator, subjects string) {
+	c.declareTrust("Principal: {Federated: " + c.Cluster().ProviderARN() + "}, Condition: {" + operator + ": {'oidc.example/id/1:sub': " + subjects + "}}")
+}
+
+type retirementRow struct {
+	name    string
+	method  policy.Method
+	arrange func(*retirementCase)
+	want    ReasonCode // "" if the role may go
+}
+
+const pods, irsa, active = policy.PodIdentity, policy.IRSA, types.AddonStatusActive
+
+var retirementRows = []retirementRow{
+	{"nothing holds it", pods, func(*retirementCase) {}, ""},
+	{"the add-on has moved off IRSA", irsa, func(*retirementCase) {}, ""},
+	{"the stack has no role", pods, func(c *retirementCase) { c.stack.RoleARN, c.users[0].Status = "", types.AddonStatusUpdating }, ""},
+	{"the role was deleted by hand", pods, func(c *retirementCase) { c.Roles.Set(c.stack.Name, state.Fact[*policy.Role]{}) }, ""},
+
+	{"another cluster's tags", pods, func(c *retirementCase) { c.stack.Subject = nil }, NotOurs},
+	{"another owner tag", pods, func(c *retirementCase) { c.stack.Tags[apis.AnnotationOwner] = "others" }, NotOurs},
+	{"more than a role in the stack", pods, func(c *retirementCase) { c.stack.Role, c.stack.TemplateError = nil, errors.New("a bucket") }, UnknownTemplate},
+	{"an attached policy", pods, func(c *retirementCase) { c.Grants.Put(c.stack.Name, policy.Grants{Managed: []string{policyB}}) }, PolicyAttached},
+	{"an inline policy", pods, func(c *retirementCase) { c.Grants.Put(c.stack.Name, policy.AllowActions([]string{"s3:*"})) }, InlinePolicyAdded},
+	{"trust added by hand", pods, func(c *retirementCase) {
+		c.Roles.Put(c.stack.Name, &policy.Role{Trust: c.trust("Principal: {AWS: deployer}")})
+	}, TrustsOthers},
+	{"another cluster's provider", irsa, func(c *retirementCase) { c.declareTrust("Principal: {Federated: other}") }, TrustsOthers},
+	{"an instance profile", pods, func(c *retirementCase) { c.Profiles.Put(c.stack.Name, []state.InstanceProfile{{Name: "nodes"}}) }, InInstanceProfile},
+	{"the cluster's own profile", pods, func(c *retirementCase) { c.Profiles.Put(c.stack.Name, []state.InstanceProfile{{OwnedByCluster: true}}) }, ""},
+	{"IAM is denied", pods, func(c *retirementCase) { c.Roles.Set(c.stack.Name, state.Fact[*policy.Role]{Denied: denial}) }, Unreadable},
+
+	{"a file names it", pods, func(c *retirementCase) {
+		c.run.addFile(c.config("iam: {podIdentityAssociations: [{namespace: a, serviceAccountName: b, roleARN: "+c.stack.RoleARN+"}]}"), "green", Options{})
+	}, NamedInFile},
+	{"a file names it in an entry that is deleted", pods, func(c *retirementCase) {
+		c.run.addFile(c.config("addons: [{name: adot, serviceAccountRoleARN: "+c.stack.RoleARN+"}]"), "", Options{Mode: Delete})
+	}, ""},
+	{"a file names it outside the noun of a delete", pods, func(c *retirementCase) {
+		c.run.addFile(c.config("addons: [{name: adot, serviceAccountRoleARN: "+c.stack.RoleARN+"}]"), "", Options{Mode: Delete, Only: state.KindAssociation})
+	}, NamedInFile},
+	{"an association names it", pods, func(c *retirementCase) { c.users = append(c.users, state.User{ID: apiID, Roles: []policy.Key{c.key}}) }, InUse},
+	{"a cluster of another region had it", pods, func(c *retirementCase) {
+		c.run.addDistantCluster(&Plan{Cluster: c.Cluster(), Changes: []*Change{{rolesBefore: []policy.Key{c.key}}}})
+	}, InUse},
+
+	{"its add-on is degraded", pods, func(c *retirementCase) { c.users[0].Status = types.AddonStatusDegraded }, AddonUnhealthy},
+	{"its add-on's update failed, though it is active", pods, func(c *retirementCase) { c.users[0].LastUpdate = update(types.UpdateStatusFailed, time.Hour) }, UpdateUnfinished},
+	{"another add-on's update failed", pods, func(c *retirementCase) { c.users = append(c.users, failedEBS(types.AddonStatusDeleting, time.Hour)) }, UpdateUnfinished},
+	{"that was 6 hours ago", pods, func(c *retirementCase) { c.users = append(c.users, failedEBS(active, 6*time.Hour)) }, ""},
+	{"time never frees an IRSA role", irsa, func(c *retirementCase) { c.users = append(c.users, failedEBS(active, 99*time.Hour)) }, UpdateUnfinished},
+	{"an update has run for 6 hours", pods, func(c *retirementCase) { c.users[0].LastUpdate = update(types.UpdateStatusInProgress, 6*time.Hour) }, UpdateUnfinished},
+	{"that add-on is known to have had other roles", pods, func(c *retirementCase) {
+		c.users, c.run.earlier[userKey{id: ebsID}] = append(c.users, failedEBS(active, 0)), []policy.Key{"another"}
+	}, ""},
+	{"another add-on is degraded, but not by an update", pods, func(c *retirementCase) {
+		c.users = append(c.users, state.User{ID: ebsID, Status: types.AddonStatusDegraded})
+	}, ""},
+	{"an association was modified", pods, func(c *retirementCase) {
+		c.users = append(c.users, state.User{ID: apiID, Modified: now.Add(-5 * time.Hour)})
+	}, CredentialsCached},
+	{"that was 6 hours ago too", pods, func(c *retirementCase) {
+		c.users = append(c.users, state.User{ID: apiID, Modified: now.Add(-6 * time.Hour)})
+	}, ""},
+	{"it is known to have had another role", pods, func(c *retirementCase) {
+		c.users, c.run.earlier[userKey{id: apiID}] = append(c.users, state.User{ID: apiID, Modified: now}), []policy.Key{"another"}
+	}, ""},
+	{"an association cannot have had an IRSA role", irsa, func(c *retirementCase) { c.users = append(c.users, state.User{ID: apiID, Modified: now}) }, ""},
+
+	{"another add-on's preserved pods", irsa, func(c *retirementCase) { c.stack.Tags[state.TagPreserved] = "adot" }, PreservedForOther},
+	{"its add-on is gone, and it is protected", irsa, func(c *retirementCase) { c.users = nil }, MayBePreserved},
+	{"its add-on is gone, and it is not", irsa, func(c *retirementCase) { c.users, c.stack.Protected = nil, false }, ""},
+	{"it trusts every pod", irsa, func(c *retirementCase) { c.declareTrust("Principal: {Federated: " + c.Cluster().ProviderARN() + "}") }, TrustsOtherAccounts},
+	{"it trusts the namespace", irsa, func(c *retirementCase) { c.trustSubjects("StringLike", "'system:serviceaccount:external-dns:*'") }, TrustsOtherAccounts},
+	{"it trusts the name in any namespace", irsa, func(c *retirementCase) { c.trustSubjects("StringLike", "'system:serviceaccount:*:external-dns'") }, TrustsOtherAccounts},
+	{"it trusts a second account", irsa, func(c *retirementCase) {
+		c.trustSubjects("StringEquals", "['system:serviceaccount:external-dns:external-dns', 'system:serviceaccount:backup:velero']")
+	}, TrustsOtherAccounts},
+	{"the add-on has another IRSA role", irsa, func(c *retirementCase) { c.users[0].OnPodIdentity = false }, PodsNotReplaced},
+
+	{"a neighbour names it", pods, func(c *retirementCase) { c.green = []state.User{{ID: apiID, Roles: []policy.Key{c.key}}} }, InUse},
+	{"a neighbour's update failed", pods, func(c *retirementCase) { c.green = []state.User{failedEBS(active, time.Hour)} }, UpdateUnfinished},
+	{"a neighbour's association was modified", pods, func(c *retirementCase) { c.green = []state.User{{ID: apiID, Modified: now}} }, CredentialsCached},
+	{"neighbours cannot be listed", pods, func(c *retirementCase) { c.Neighbours.Set("prod", state.Fact[[]string]{Denied: denial}) }, NeighboursUnlisted},
+	{"a neighbour cannot be read", pods, func(c *retirementCase) {
+		c.Neighbours.Put("prod", []string{"outpost"})
+		c.Users.Set("outpost", state.Fact[[]state.User]{Denied: denial})
+	}, Unreadable},
+	{"no neighbour could assume an IRSA role", irsa, func(c *retirementCase) { c.Neighbours.Set("prod", state.Fact[[]string]{Denied: denial}) }, ""},
+}
+
+func TestCanDeleteRole(t *testing.T) {
+	for _, row := range retirementRows {
+		t.Run(row.name, func(t *testing.T) {
+			c := &retirementCase{fixture: newFixture(t), run: &Run{claims: map[policy.Key][]Reason{}, earlier: map[userKey][]policy.Key{}}}
+			c.stack = c.addStack(row.method)
+			c.key = policy.KeyOf(c.stack.RoleARN)
+			c.users = []state.User{{ID: dnsID, Status: active, OnPodIdentity: true, LastUpdate: update(types.UpdateStatusSuccessful, time.Minute)}}
+			c.Neighbours.Put("prod", []string{"green"})
+			c.Profiles.Put(c.stack.Name, nil)
+			row.arrange(c)
+			c.Users.Put("prod", c.users)
+			c.Users.Put("green", c.green)
+
+			var got ReasonCode
+			r := Retirement{Stack: c.stack, Owner: dnsID, OwnerTags: []string{""}, Pods: dnsPods(irsa)}
+			for _, reason := range CanDeleteRole(r, Evidence{Snapshot: c.Snapshot, Run: c.run}) {
+				got += reason.Code
+				c.equal("the reason has a message", reason.String() != string(reason.Code), true)
+			}
+			c.equal("reason", got, row.want)
+		})
+	}
+}
+
+func TestEveryReasonHasARow(t *testing.T) {
+	source, err := os.ReadFile("reason.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, match := range regexp.MustCompile(`ReasonCode = "(.+)"`).FindAllStringSubmatch(string(source), -1) {
+		if !slices.ContainsFunc(retirementRows, func(row retirementRow) bool { return string(row.want) == match[1] }) {
+			t.Errorf("no row gives %s", match[1])
+		}
+	}
+}

@@ -1,0 +1,164 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/addonctl/addonctl/internal/policy"
+	"github.com/addonctl/addonctl/internal/state"
+)
+
+// roleAction is how a request is met.
+type roleAction int
+
+const (
+	// useRole binds a role that is not ours to change, or keeps the current one.
+	useRole roleAction = iota
+	createStack
+	// recreateStack deletes a stack that has failed or whose role gets a new name, and creates it again.
+	recreateStack
+	// updateStack may find nothing to change.
+	updateStack
+	waitForStack
+	// These two are refused.
+	foreignStack
+	unknownTemplate
+)
+
+// roleChoice is what a request resolves to.
+type roleChoice struct {
+	action  roleAction
+	binding Binding
+	// stack is nil for useRole and createStack.
+	stack *state.Stack
+	// wanted is what the stack's role should become, if it has a template of ours.
+	wanted *policy.Role
+	// rewrites says that wanted differs from what the stack has.
+	rewrites bool
+}
+
+func (c *roleChoice) changesExistingRole() bool { return c.action == updateStack && c.rewrites }
+
+// changes reports whether the pods get another role, or their role changes. Only then is IAM read and checked.
+func (r *roleRequest) changes() bool {
+	return !r.binding.is(r.current) || r.rewrites || r.pods.NoSessionTags || r.needsNewActions
+}
+
+func (e *entryBase) resolveRoles() bool {
+	ready := true
+	for _, r := range e.roles {
+		if r.isNewAssociation() {
+			_, ok := e.snapshot.Associations.Require(e.needs, r.associationID())
+			ready = ready && ok
+		}
+		ready = e.resolveRole(r) && (!r.changes() || e.wantIAM(r)) && ready
+	}
+	return ready
+}
+
+func (p *planner) resolveRole(r *roleRequest) bool {
+	r.binding = Binding{ARN: cmp.Or(r.arn, r.current)}
+	if r.source == usersRole {
+		return !r.changes() || p.wantStacksOf([]state.Subject{r.Subject}, []string{r.arn}, optional)
+	}
+	// A file that names no IAM needs no right to read stacks.
+	namesNothing := r.source == currentRole && r.boundary == ""
+	if namesNothing && !r.needsNewActions {
+		return true
+	}
+	if !p.wantStacksOf([]state.Subject{r.Subject}, []string{r.current}, need(!namesNothing)) {
+		return false
+	}
+	if stack := p.stackInUse(r); stack != nil {
+		r.roleChoice = chooseFor(r, stack.Name, stack)
+	} else if r.canCreate() {
+		name, stack := p.stackByName(r)
+		r.roleChoice = chooseFor(r, name, stack)
+	}
+	return true
+}
+
+// chooseFor decides what to do with the stack of a name. stack is nil if there is none.
+func chooseFor(r *roleRequest, name string, stack *state.Stack) roleChoice {
+	if stack == nil {
+		return roleChoice{action: createStack, binding: Binding{Stack: name}}
+	}
+	c := roleChoice{action: updateStack, stack: stack, binding: Binding{ARN: stack.RoleARN, Stack: stack.Name}}
+	renames := r.name != "" && stack.RoleARN != "" && r.name != policy.RoleName(stack.RoleARN)
+	switch {
+	case !stack.BelongsTo(r.Owner):
+		c.action = foreignStack
+	case stack.Busy():
+		c.action = waitForStack
+	case stack.OnlyDeletable() || renames:
+		c.action, c.binding.ARN = recreateStack, ""
+		return c
+	case stack.Role == nil:
+		c.action = unknownTemplate
+	}
+	if stack.Role != nil {
+		c.wanted = r.wantedOf(stack)
+		c.rewrites = c.wanted.Hash() != stack.Role.Hash()
+	}
+	return c
+}
+
+// stackInUse finds the stack behind the subject's role, whatever its name,
+// unless changing it would change another service account's role too.
+func (p *planner) stackInUse(r *roleRequest) *state.Stack {
+	stack := p.stacks.Holding(r.current)
+	switch {
+	case !stack.BelongsTo(r.Owner):
+		return nil
+	case r.source == currentRole || slices.Contains(r.StackNames(p.cluster.Name), stack.Name):
+		return stack
+	case !stack.Serves(r.Subject):
+		return nil
+	case r.shares(stack) && (stack.Role == nil || r.wantedOf(stack).Hash() != stack.Role.Hash()):
+		return nil
+	}
+	return stack
+}
+
+// stackByName returns the subject's own stack, or else a name for a new one and whatever has that name.
+func (p *planner) stackByName(r *roleRequest) (name string, stack *state.Stack) {
+	names := r.StackNames(p.cluster.Name)
+	for _, name := range names {
+		if stack := p.snapshot.Stacks.Get(name).Value; stack.BelongsTo(r.Owner) {
+			return name, stack
+		}
+	}
+	name, stack = names[0], p.snapshot.Stacks.Get(names[0]).Value
+	if p.newStacks[name] || stack != nil && stack.Subject != nil { // another subject has the best name
+		name = names[len(names)-1]
+	}
+	p.newStacks[name] = true
+	return name, p.snapshot.Stacks.Get(name).Value
+}
+
+// resolveStale finds the entry's stacks that it will no longer use. roles and tags are those that it has now.
+func (e *entryBase) resolveStale(subjects []state.Subject, roles []string, tags map[string]string) bool {
+	left := slices.DeleteFunc(roles, func(arn string) bool {
+		return slices.ContainsFunc(e.roles, func(r *roleRequest) bool { return r.binding.ARN == arn })
+	})
+	hasRemembered := e.wantStacks(state.OldStacks(tags), required)
+	if !e.wantStacksOf(subjects, left, required) || !hasRemembered {
+		return false
+	}
+	e.stale = slices.DeleteFunc(e.stacks.Of(e.id), func(stack *state.Stack) bool {
+		isUsed := slices.ContainsFunc(e.roles, func(r *roleRequest) bool { return r.binding.Stack == stack.Name || stack.Holds(r.binding.ARN) })
+		return isUsed || e.undo != nil && !slices.Contains(e.undo.writtenStacks, stack.Name)
+	})
+	return true
+}
+
+// oldStackTags returns tags that let a later run find the stale stacks that are not named after the subjects.
+func (e *entryBase) oldStackTags(subjects []state.Subject) map[string]string {
+	tags := map[string]string{}
+	for _, stack := range e.stale {
+		if !slices.Contains(e.stackNames(subjects), stack.Name) {
+			tags[state.OldStackTag(stack.Name)] = stack.Name
+		}
+	}
+	return tags
+}

@@ -1,0 +1,225 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/addonctl/addonctl/internal/policy"
+	"github.com/addonctl/addonctl/internal/state"
+	"github.com/addonctl/addonctl/internal/values"
+	"github.com/addonctl/addonctl/pkg/apis"
+	"github.com/addonctl/addonctl/pkg/cfn"
+)
+
+// rollout says whether pods that need an add-on's present policies may outlive a change of those policies.
+type rollout struct {
+	// coming says that the same change replaces the pods, and unfinished that an earlier one has yet to.
+	coming, unfinished bool
+	// failedUpdate is the ID of a last update that never replaced them, if nothing in this run will.
+	failedUpdate string
+}
+
+// roleDraft plans one request.
+type roleDraft struct {
+	*roleRequest
+	p       *planner
+	d       *draft
+	rollout rollout
+	// neededGrants is set by a refusal that listing these policies would lift.
+	neededGrants *policy.Grants
+}
+
+// planRoles adds the work for each of the entry's requests to its draft.
+func (e *entryBase) planRoles(d *draft, rollout rollout) {
+	drafts, secured := make([]*roleDraft, len(e.roles)), map[string]bool{}
+	for i, r := range e.roles {
+		drafts[i] = &roleDraft{roleRequest: r, p: e.planner, d: d, rollout: rollout}
+		drafts[i].plan()
+		drafts[i].secure(secured)
+		d.rolesAfter = append(d.rolesAfter, policy.KeysOf(r.binding.ARN)...)
+	}
+	if slices.ContainsFunc(drafts, func(r *roleDraft) bool { return r.neededGrants != nil }) {
+		d.addExample(suggestedEntry(e.id.Name, drafts))
+	}
+}
+
+func (r *roleDraft) plan() {
+	switch r.action {
+	case useRole:
+		r.checkExistingRole()
+	case createStack:
+		r.create()
+	case recreateStack:
+		r.recreate()
+	case updateStack:
+		r.update()
+	case waitForStack:
+		r.d.Roles.Busy = append(r.d.Roles.Busy, r.stack)
+		if r.wanted != nil && !r.stack.Deleting() && !r.stack.Holds(r.current) {
+			r.checkNothingIsLost(r.wanted.Grants)
+		}
+	case foreignStack:
+		r.refuseForeignStack()
+	case unknownTemplate:
+		r.refuse(fmt.Sprintf("stack %s is not as eksctl or addonctl left it: %v", r.stack.Name, r.stack.TemplateError),
+			"manage it yourself, and name its role in the file by its ARN, "+r.stack.RoleARN)
+	}
+}
+
+func (r *roleDraft) refuse(message, remedy string) { r.d.refuse(r.field, message, remedy) }
+
+// secure makes sure that a stack of ours whose role is bound cannot be deleted meanwhile.
+func (r *roleDraft) secure(secured map[string]bool) {
+	name, stack := r.binding.Stack, r.p.stacks.Holding(r.binding.ARN)
+	if stack.BelongsTo(r.Owner) {
+		name = stack.Name
+	}
+	if name == "" || secured[name] {
+		return
+	}
+	secured[name] = true
+	isNewlyBound := stack == nil || !r.runsOn(stack)
+	if isNewlyBound {
+		r.d.Roles.Bind = append(r.d.Roles.Bind, name)
+	}
+	if stack == nil || stack.Protected || stack.Busy() || stack.OnlyDeletable() {
+		return
+	}
+	// A run that began to retire it took its protection off. One that eksctl made may never have had any.
+	if isNewlyBound || stack.MadeByAddonctl() || stack.Tags[apis.AnnotationOwner] != "" {
+		r.d.show(Line{Op: OpAdd, What: "termination protection", To: "stack " + name})
+		r.d.setProtection(stack, true)
+	}
+}
+
+func (r *roleDraft) create() {
+	name, description := r.binding.Stack, "IAM role for pod identity association"
+	if r.Method == policy.IRSA {
+		description = fmt.Sprintf("IAM role for %q", r.Owner.Name)
+	}
+	line := Line{Op: OpAdd, What: "role", Key: roleLabel(r.Subject), To: "stack " + name}
+	roleName, before := r.name, (*policy.Role)(nil)
+	if r.stack != nil && r.stack.Role != nil {
+		before = r.stack.Role
+		if r.stack.RoleARN != "" {
+			roleName = cmp.Or(roleName, before.Name)
+		}
+	}
+	if roleName != "" {
+		line.Note = "named " + roleName
+	}
+	role := policy.NewRole(roleName, description, r.pods.Trust(r.p.cluster.Cluster)).WithGrants(r.grants).WithBoundary(r.boundaryOver(r.inheritedBoundary()))
+	r.d.show(line)
+	r.showDifferences(&policy.Role{}, role, "")
+
+	r.checkProvider()
+	r.checkNameIsFree()
+	r.checkPoliciesExist(&policy.Role{})
+	r.checkNothingIsLost(role.Grants)
+	r.checkActions()
+	tags := mergeTags(r.p.withOwner(r.p.Config.Metadata.Tags), r.tags, r.StackTags(r.p.cluster.Name, r.pods.Namespace))
+	r.d.checkTagCount("stack "+name, nil, tags)
+	r.d.Roles.Grant = append(r.d.Roles.Grant, r.write(nil, role, tags))
+	r.d.progress.track("stack "+name, before.Hash(), "", role.Hash())
+}
+
+// inheritedBoundary is that of the role of ours that a new one takes over from, since an omitted boundary is kept.
+func (r *roleDraft) inheritedBoundary() string {
+	predecessors := []*state.Stack{r.stack, r.p.stacks.Holding(r.replaces)}
+	if r.Method == policy.IRSA {
+		for _, arn := range r.others {
+			predecessors = append(predecessors, r.p.stacks.Holding(arn))
+		}
+	}
+	for _, stack := range predecessors {
+		// A stack that never had a role may have failed because of that very boundary.
+		if stack.BelongsTo(r.Owner) && stack.RoleARN != "" && stack.Role != nil && stack.Role.Boundary != "" {
+			return stack.Role.Boundary
+		}
+	}
+	return ""
+}
+
+// recreate leaves it to planDeletions to decide whether the old stack may go.
+func (r *roleDraft) recreate() {
+	note := "it is " + string(r.stack.Status) + ", and is made again"
+	if !r.stack.OnlyDeletable() {
+		note = "unused, and made again under its new name"
+		if r.runsOn(r.stack) || r.rollout.unfinished {
+			r.d.refuse(r.field+".roleName", fmt.Sprintf("is immutable while the role is in use: it cannot change from %s to %s",
+				policy.RoleName(r.stack.RoleARN), r.name), apis.RemedyRenameRole)
+			return
+		}
+	}
+	r.d.Roles.Clear = append(r.d.Roles.Clear, r.d.entry.retirement(r.stack))
+	r.d.show(deletionLine(r.stack, note))
+	r.create()
+}
+
+// update grants at once. If old pods may remain, it revokes in a second write once they are gone.
+func (r *roleDraft) update() {
+	stack, old, final := r.stack, r.stack.Role, r.wanted
+	interim, removalNote := final, ""
+	oldPodsRemain := r.rollout.unfinished || r.shares(stack) || r.rollout.coming && r.runsOn(stack) || r.rollout.failedUpdate != ""
+	if r.rewrites && oldPodsRemain {
+		both := final.WithGrants(old.DuringRollout(final.Grants))
+		if old.Boundary == "" {
+			both.Boundary = ""
+		}
+		if both.Hash() != final.Hash() {
+			interim, removalNote = both, "once the add-on is healthy"
+		}
+	}
+	if interim != final && r.rollout.failedUpdate != "" {
+		r.d.warn("%s keeps its old policies: update %s failed and its old pods may remain; --force rolls it out again", policy.ShortARN(stack.RoleARN), r.rollout.failedUpdate)
+		final = interim
+	}
+	if r.rewrites {
+		r.showDifferences(old, final, removalNote)
+	}
+	grantsNow := r.rewrites && old.Hash() != interim.Hash()
+	// A standalone association has tags of its own, so they alone are no reason to update its stack.
+	var tags map[string]string
+	if grantsNow || r.Owner.Kind == state.KindAddon {
+		tags = r.d.planTags("stack tag", "stack "+stack.Name, stack.Tags, r.tags)
+	}
+
+	before := *stack
+	if grantsNow || len(tags) > 0 {
+		r.d.Roles.Grant = append(r.d.Roles.Grant, r.write(stack, interim, tags))
+		before.Role = interim
+	}
+	if interim != final {
+		r.d.Roles.Revoke = append(r.d.Roles.Revoke, r.write(&before, final, nil))
+	}
+	r.checkUpdatable(r.rewrites || len(tags) > 0)
+	r.checkUpdatedRole()
+	r.d.progress.track("stack "+stack.Name, old.Hash(), interim.Hash(), final.Hash())
+}
+
+func (r *roleDraft) showDifferences(old, next *policy.Role, removalNote string) {
+	label := roleLabel(r.Subject)
+	for _, gained := range next.NotIn(old.Grants) {
+		r.d.show(Line{Op: OpAdd, What: "policy", Key: label, To: gained.Text, Note: gained.Note})
+	}
+	for _, lost := range old.NotIn(next.Grants) {
+		r.d.show(Line{Op: OpRemove, What: "policy", Key: label, From: lost.Text, Note: strings.Join(nonEmpty(lost.Note, removalNote), ", ")})
+	}
+	r.d.showChange("boundary", label, old.Boundary, next.Boundary)
+}
+
+const maxInlineCharacters = 10240
+
+func (r *roleDraft) write(before *state.Stack, after *policy.Role, tags map[string]string) StackWrite {
+	write, size := newStackWrite(r.binding.Stack, before, after, tags), 0
+	for _, inline := range after.Inline {
+		size += len(strings.ReplaceAll(values.JSON(inline.Document), " ", ""))
+	}
+	if size > maxInlineCharacters || len(write.Template) > cfn.MaxTemplateBytes {
+		r.refuse(fmt.Sprintf("the role's inline policies would take %d characters, and IAM allows %d", size, maxInlineCharacters),
+			"move some into a managed policy; during a rollout, the old and the new ones count together")
+	}
+	return write
+}

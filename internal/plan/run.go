@@ -1,0 +1,141 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/addonctl/addonctl/internal/policy"
+	"github.com/addonctl/addonctl/internal/state"
+	"github.com/addonctl/addonctl/pkg/apis"
+)
+
+// Run is what the files and plans of a run know about roles, and EKS does not show.
+type Run struct {
+	changes []*Change
+	// claims are the reasons that files, and clusters of other regions, give to keep a role.
+	claims map[policy.Key][]Reason
+	// earlier holds every role that a user's pods can have had, where that is known.
+	earlier map[userKey][]policy.Key
+}
+
+// userKey has no cluster for the run's own.
+type userKey struct {
+	cluster string
+	id      state.ID
+}
+
+// NewRun describes a run as one plan sees it. others are the run's plans so far, and may include that one.
+func NewRun(own *Plan, others []*Plan) *Run {
+	r := &Run{changes: own.Changes, claims: map[policy.Key][]Reason{}, earlier: map[userKey][]policy.Key{}}
+	r.addFile(own.Config, "", own.Options)
+	for _, file := range own.Files {
+		if file != own.Config {
+			r.addFile(file, file.Metadata.Name, own.Options)
+		}
+	}
+	r.addEarlierRoles("", own, own)
+	for _, other := range others {
+		switch c := other.Cluster; {
+		case c.ARN == own.Cluster.ARN:
+		case c.Region == own.Cluster.Region && c.Account == own.Cluster.Account:
+			r.addEarlierRoles(c.Name, other, own)
+		default:
+			r.addDistantCluster(other)
+		}
+	}
+	return r
+}
+
+// addFile claims the roles that a file names, except in entries that are being deleted.
+func (r *Run) addFile(file *apis.ClusterConfig, cluster string, options Options) {
+	claim := func(kind state.Kind, who string, arns ...string) {
+		if options.Mode == Delete && kind != "" && options.coversKind(kind) {
+			return
+		}
+		for _, key := range policy.KeysOf(arns...) {
+			r.claims[key] = append(r.claims[key], Reason{Code: NamedInFile, Cluster: cluster, Detail: who})
+		}
+	}
+	for _, addon := range file.Addons {
+		claim(state.KindAddon, addon.Name, addon.ServiceAccountRoleARN)
+		for _, association := range addon.PodIdentityAssociations {
+			claim(state.KindAddon, addon.Name, association.RoleARN)
+		}
+	}
+	for _, association := range file.IAM.PodIdentityAssociations {
+		claim(state.KindAssociation, association.Key(), association.RoleARN, association.TargetRoleARN)
+	}
+	for _, account := range file.IAM.ServiceAccounts {
+		claim("", "service account "+account.Metadata.Name, account.AttachRoleARN)
+	}
+}
+
+// addEarlierRoles notes the roles of the plan's changes whose pods were on no other role when the run began.
+func (r *Run) addEarlierRoles(cluster string, plan, own *Plan) {
+	users, wasRead := own.users[plan.Cluster.Name]
+	if !wasRead {
+		return
+	}
+	before := map[state.ID]state.User{}
+	for _, user := range users {
+		before[user.ID] = user
+	}
+	for _, change := range plan.Changes {
+		if user := before[change.ID]; !user.UpdateUnfinished() && !user.RecentlyModified(own.time) {
+			r.earlier[userKey{cluster, change.ID}] = slices.Concat(user.Roles, change.rolesBefore, change.rolesAfter)
+		}
+	}
+}
+
+// addDistantCluster claims the roles of a cluster in another region, which is not read before a delete.
+func (r *Run) addDistantCluster(plan *Plan) {
+	for _, change := range plan.Changes {
+		for _, key := range change.rolesBefore {
+			r.claims[key] = append(r.claims[key], Reason{Code: InUse, Cluster: plan.Cluster.Name, User: change.ID})
+		}
+	}
+}
+
+// mayHaveHad reports whether a user's old pods could be on a role.
+func (r *Run) mayHaveHad(cluster string, id state.ID, role policy.Key) bool {
+	roles, known := r.earlier[userKey{cluster, id}]
+	return !known || slices.Contains(roles, role)
+}
+
+// Leaving lists the other changes of the plan that have to switch before a role can go.
+func (r *Run) Leaving(retirement Retirement) (ids []state.ID) {
+	key := policy.KeyOf(retirement.Stack.RoleARN)
+	for _, change := range r.changes {
+		if change.ID != retirement.Owner && change.moves && r.mayHaveHad("", change.ID, key) {
+			ids = append(ids, change.ID)
+		}
+	}
+	return ids
+}
+
+// usersAfter returns a cluster's users as they will be once some changes have succeeded.
+// Of two changes with one ID, the later counts.
+func usersAfter(users []state.User, changes []*Change, now time.Time) []state.User {
+	byID := map[state.ID]state.User{}
+	for _, user := range users {
+		byID[user.ID] = user
+	}
+	latest := map[state.ID]*Change{}
+	for _, change := range changes {
+		latest[change.ID] = change
+	}
+	for id, change := range latest {
+		if !change.moves {
+			continue
+		}
+		before := byID[id]
+		before.ID, before.Roles = id, change.rolesAfter
+		after, exists := change.Steps.userAfter(before, now)
+		delete(byID, id)
+		if exists {
+			byID[id] = after
+		}
+	}
+	return slices.SortedFunc(maps.Values(byID), func(a, b state.User) int { return state.Compare(a.ID, b.ID) })
+}

@@ -1,0 +1,41 @@
+// Package state holds what was read from AWS, as plain data, and who uses which role.
+package state
+
+import "cmp"
+
+// Kind is a kind of thing that a file lists.
+type Kind string
+
+// The kinds, spelled as eksctl's nouns.
+const (
+	KindAddon       Kind = "addon"
+	KindAssociation Kind = "podidentityassociation"
+)
+
+// ID identifies an add-on or a standalone association within a cluster. An add-on has no namespace.
+type ID struct {
+	Kind      Kind   `json:"kind"`
+	Namespace string `json:"namespace,omitzero"`
+	Name      string `json:"name"`
+}
+
+// AddonID returns the ID of an add-on.
+func AddonID(name string) ID { return ID{Kind: KindAddon, Name: name} }
+
+// AssociationID returns the ID of a service account's association.
+func AssociationID(namespace, serviceAccount string) ID {
+	return ID{Kind: KindAssociation, Namespace: namespace, Name: serviceAccount}
+}
+
+// String returns "name" or "namespace/name".
+func (id ID) String() string {
+	if id.Kind == KindAddon {
+		return id.Name
+	}
+	return id.Namespace + "/" + id.Name
+}
+
+// Compare orders IDs by kind and then by name.
+func Compare(a, b ID) int {
+	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.String(), b.String()))
+}

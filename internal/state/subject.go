@@ -1,0 +1,109 @@
+package state
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/addonctl/addonctl/internal/policy"
+	"github.com/addonctl/addonctl/internal/values"
+)
+
+// eksctl's stack tags.
+const (
+	tagCluster          = "alpha.eksctl.io/cluster-name"
+	tagClusterOld       = "eksctl.cluster.k8s.io/v1alpha1/cluster-name"
+	tagVersion          = "alpha.eksctl.io/eksctl-version"
+	tagAddon            = "alpha.eksctl.io/addon-name"
+	tagAddonAssociation = "alpha.eksctl.io/addon-podidentityassociation-name"
+	tagAssociation      = "alpha.eksctl.io/podidentityassociation-name"
+
+	// ourVersion names the eksctl release whose stack format addonctl writes.
+	ourVersion = "0.231.0+addonctl"
+)
+
+const (
+	maxStackName = 128
+	hashLength   = 8
+)
+
+// Subject says whom a role is for, and how their pods get it.
+//
+//	Owner                   Method        ServiceAccount
+//	an add-on               IRSA          "", as one role serves all its accounts
+//	an add-on               pod identity  one of its accounts
+//	standalone association  pod identity  the association's
+type Subject struct {
+	Owner          ID
+	Method         policy.Method
+	ServiceAccount string
+}
+
+// IRSASubject returns the subject of an add-on's IRSA role.
+func IRSASubject(addon string) Subject { return Subject{AddonID(addon), policy.IRSA, ""} }
+
+// PodSubject returns the subject of one association of an add-on, or of a standalone one.
+func PodSubject(owner ID, serviceAccount string) Subject {
+	return Subject{owner, policy.PodIdentity, serviceAccount}
+}
+
+// StackNames lists the names that the subject's stack can be given, best first.
+func (s Subject) StackNames(cluster string) []string {
+	wanted := "eksctl-" + cluster + "-addon-" + s.Owner.Name
+	if s.Owner.Kind == KindAssociation {
+		wanted = "eksctl-" + cluster + "-podidentityrole-" + s.Owner.Namespace + "-" + s.Owner.Name
+	} else if s.Method == policy.PodIdentity {
+		wanted += "-podidentityrole-" + s.ServiceAccount
+	}
+	legal := notInStackName.ReplaceAllString(wanted, "-")
+	hashed := func() string {
+		return legal[:min(len(legal), maxStackName-hashLength-1)] + "-" + values.Hash(cluster, s.Owner.String(), s.ServiceAccount)[:hashLength]
+	}
+	switch {
+	case legal != wanted || len(wanted) > maxStackName:
+		return []string{hashed()}
+	case s.Owner.Kind == KindAssociation && strings.Contains(s.Owner.String(), "-"):
+		// a-b/c and a/b-c want the same name, and only one can have it.
+		return []string{wanted, hashed()}
+	}
+	return []string{wanted}
+}
+
+var notInStackName = regexp.MustCompile(`[^A-Za-z0-9-]`)
+
+// StackTags returns the tags that mark a new stack as the subject's. namespace is that of its pods.
+func (s Subject) StackTags(cluster, namespace string) map[string]string {
+	tags := map[string]string{tagCluster: cluster, tagClusterOld: cluster, tagVersion: ourVersion}
+	if s.Owner.Kind == KindAssociation {
+		tags[tagAssociation] = s.Owner.String()
+		return tags
+	}
+	tags[tagAddon] = s.Owner.Name
+	if s.Method == policy.PodIdentity {
+		tags[tagAddonAssociation] = namespace + "/" + s.ServiceAccount
+	}
+	return tags
+}
+
+// SubjectOf reads a stack's tags. It returns nil unless they are this cluster's and name a subject.
+func SubjectOf(tags map[string]string, cluster string) *Subject {
+	if tags[tagCluster] != cluster && (tags[tagCluster] != "" || tags[tagClusterOld] != cluster) {
+		return nil
+	}
+	addon := strings.ToLower(tags[tagAddon])
+	if _, account := splitName(tags[tagAddonAssociation]); addon != "" && account != "" {
+		return new(PodSubject(AddonID(addon), account))
+	}
+	if addon != "" {
+		return new(IRSASubject(addon))
+	}
+	if namespace, account := splitName(tags[tagAssociation]); account != "" {
+		return new(PodSubject(AssociationID(namespace, account), account))
+	}
+	return nil
+}
+
+// splitName reads "namespace/name", "/name" or "name". eksctl writes all three.
+func splitName(text string) (namespace, name string) {
+	slash := strings.Index(text, "/")
+	return text[:max(slash, 0)], text[slash+1:]
+}

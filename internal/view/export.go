@@ -1,0 +1,103 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/addonctl/addonctl/internal/plan"
+	"github.com/addonctl/addonctl/internal/state"
+	"github.com/addonctl/addonctl/internal/values"
+	"github.com/addonctl/addonctl/pkg/apis"
+)
+
+// Exported is a config of a live cluster, for which a plan is empty, with notes on what it had to leave out.
+type Exported struct {
+	Config *apis.ClusterConfig
+	Notes  []string
+}
+
+func (e *Exported) note(format string, args ...any) {
+	e.Notes = append(e.Notes, fmt.Sprintf(format, args...))
+}
+
+// Export describes the cluster's add-ons and associations.
+func Export(s *state.Snapshot, needs *state.Needs) *Exported {
+	names, _ := s.AddonNames.Require(needs, s.Name)
+	var addons []*state.Addon
+	for _, name := range names {
+		if addon, _ := s.Addons.Require(needs, name); addon != nil {
+			addons = append(addons, addon)
+		}
+	}
+	associations := Associations(s, needs, Filter{})
+	denied := wantRoleStacks(s, needs)
+	if !needs.Met() {
+		return nil
+	}
+
+	exported, stacks := &Exported{Config: apis.New(s.Name, s.Cluster().Region)}, s.IndexStacks()
+	if denied != nil {
+		exported.note("roles are named by their ARNs, because %v", denied)
+	}
+	for _, addon := range addons {
+		exported.addAddon(addon, stacks)
+	}
+	for _, association := range associations {
+		if !slices.ContainsFunc(addons, association.BelongsTo) {
+			entry := plan.DescribeAssociation(association, stacks.Holding)
+			entry.Tags = exportedTags(association.Tags)
+			exported.Config.IAM.PodIdentityAssociations = append(exported.Config.IAM.PodIdentityAssociations, entry)
+		}
+	}
+	return exported
+}
+
+// wantRoleStacks asks for all the cluster's role stacks, and returns a denial if there was one.
+func wantRoleStacks(s *state.Snapshot, needs *state.Needs) *state.Denial {
+	listed, _ := s.RoleStackNames.Want(needs, s.Name)
+	denied := listed.Denied
+	for _, names := range listed.Value {
+		for _, name := range names {
+			stack, _ := s.Stacks.Want(needs, name)
+			denied = cmp.Or(denied, stack.Denied)
+		}
+	}
+	return denied
+}
+
+func (e *Exported) addAddon(live *state.Addon, stacks state.StackIndex) {
+	entry := plan.DescribeAddon(live, stacks.Holding)
+	entry.Tags = exportedTags(live.Tags)
+	if live.Namespace != "kube-system" {
+		entry.NamespaceConfig.Namespace = live.Namespace
+	}
+	if values.HoldsSecret(string(entry.ConfigurationValues)) {
+		entry.ConfigurationValues = ""
+		e.note("%s: configurationValues holds a secret, so it is left out and will be kept", live.Name)
+	}
+	if live.IRSARole != "" && len(live.Associations) > 0 {
+		entry.PodIdentityAssociations, e.Config.AddonsConfig.AutoApplyPodIdentityAssociations = nil, true
+		e.note("%s: it has both IRSA and pod identity, so both are left out and will be kept; list the one that you want", live.Name)
+	}
+	for _, stack := range stacks.Of(state.AddonID(live.Name)) {
+		if entry.DeclaresIdentity() && !slices.ContainsFunc(live.Roles(), stack.Holds) {
+			e.note("%s: it does not use stack %s, which update may retire", live.Name, stack.Name)
+		}
+	}
+	e.Config.Addons = append(e.Config.Addons, entry)
+}
+
+// exportedTags leaves out those that a file cannot set, or should not show.
+func exportedTags(live map[string]string) map[string]string {
+	tags := maps.Clone(live)
+	maps.DeleteFunc(tags, func(key, value string) bool {
+		return strings.TrimSpace(value) == "" || key == apis.AnnotationOwner || state.IsOldStackTag(key) || apis.IsReservedTag(key) || values.LooksSecret(key)
+	})
+	if len(tags) == 0 {
+		return nil
+	}
+	return tags
+}

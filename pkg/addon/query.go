@@ -1,0 +1,72 @@
+package addon
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/addonctl/addonctl/internal/state"
+	"github.com/addonctl/addonctl/internal/view"
+	"github.com/addonctl/addonctl/pkg/apis"
+)
+
+// query reads until a view has all that it needs, and returns the view's last answer.
+func query[T any](ctx context.Context, c *Client, of *apis.ClusterConfig, answer func(*state.Snapshot, *state.Needs) (T, error)) (result T, err error) {
+	var refusal error
+	_, err = c.read(ctx, of, func(s *state.Snapshot) *state.Needs {
+		needs := &state.Needs{}
+		if _, ok := s.Clusters.Require(needs, s.Name); ok {
+			result, refusal = answer(s, needs)
+		}
+		return needs
+	})
+	if err != nil || refusal != nil {
+		return *new(T), cmp.Or(err, refusal)
+	}
+	return result, nil
+}
+
+// Cluster reads the cluster that a config names.
+func (c *Client) Cluster(ctx context.Context, of *apis.ClusterConfig) (*Cluster, error) {
+	return query(ctx, c, of, func(s *state.Snapshot, _ *state.Needs) (*Cluster, error) { return s.Cluster(), nil })
+}
+
+// Installed reads the cluster's add-ons, or only the one that is named.
+func (c *Client) Installed(ctx context.Context, of *apis.ClusterConfig, name string) ([]Installed, error) {
+	return query(ctx, c, of, func(s *state.Snapshot, needs *state.Needs) ([]Installed, error) { return view.Addons(s, needs, name) })
+}
+
+// Associations reads the cluster's associations, those of add-ons too.
+func (c *Client) Associations(ctx context.Context, of *apis.ClusterConfig, filter Filter) ([]*Association, error) {
+	return query(ctx, c, of, func(s *state.Snapshot, needs *state.Needs) ([]*Association, error) {
+		return view.Associations(s, needs, filter), nil
+	})
+}
+
+// Association reads an association by the ID that EKS gave it. It returns nil if there is none.
+func (c *Client) Association(ctx context.Context, of *apis.ClusterConfig, id string) (*Association, error) {
+	return c.aws.Association(ctx, of.Metadata.Name, id)
+}
+
+// Check says, for each add-on that is installed or listed, what stands in the way of a Kubernetes version.
+func (c *Client) Check(ctx context.Context, config *apis.ClusterConfig, kubernetes string) ([]Readiness, error) {
+	return query(ctx, c, config, func(s *state.Snapshot, needs *state.Needs) ([]Readiness, error) {
+		return view.Check(s, needs, config, kubernetes)
+	})
+}
+
+// Resolve returns the exact version that update would give each of a config's
+// add-ons or, if to is "latest" or "default", the one that moves it forward to that.
+func (c *Client) Resolve(ctx context.Context, config *apis.ClusterConfig, to string, options Options) (map[string]string, error) {
+	return query(ctx, c, config, func(s *state.Snapshot, needs *state.Needs) (map[string]string, error) {
+		return view.Pins(s, needs, config, to, options.AllowDowngrade)
+	})
+}
+
+// Export returns a config of the cluster's add-ons and associations, for which a plan is empty, and notes on what it had to leave out.
+func (c *Client) Export(ctx context.Context, of *apis.ClusterConfig) (config *apis.ClusterConfig, notes []string, err error) {
+	exported, err := query(ctx, c, of, func(s *state.Snapshot, needs *state.Needs) (*view.Exported, error) { return view.Export(s, needs), nil })
+	if err != nil {
+		return nil, nil, err
+	}
+	return exported.Config, exported.Notes, nil
+}

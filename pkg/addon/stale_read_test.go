@@ -1,0 +1,40 @@
+package addon_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/addonctl/addonctl/internal/sandbox"
+)
+
+func TestAStaleReadNeverResendsAnOldRoleOrVersion(t *testing.T) {
+	options := realistic()
+	options.Timing.Rollout, options.Timing.StaleRead = 6*time.Second, 14*time.Second
+	// With a pause, the first update has ended and no conflict shows that the read is stale.
+	for _, pause := range []time.Duration{0, 7 * time.Second} {
+		for _, next := range []string{"version: latest", "configurationValues: {policy: sync}"} {
+			inWorldOf(t, options, sandbox.ClusterSpec{Name: "prod"}, func(w *world) {
+				own := func(name string) string {
+					return w.AddRole(sandbox.Role{Name: name, Trust: w.prod.IRSATrust(dns, dnsAccount)})
+				}
+				w.prod.AddAddon(sandbox.Addon{Name: dns, Version: "v0.20.0-eksbuild.2", IRSARole: own("old")})
+				role := own("new")
+				w.killedAfter("UpdateAddon", "addons: [{name: external-dns, version: default, serviceAccountRoleARN: "+role+"}]")
+				time.Sleep(pause)
+				w.succeeds("addons: [{name: external-dns, " + next + "}]")
+				w.equal("role, and whether the version went back", []any{w.addon(dns).IRSARole, w.addon(dns).Version == "v0.20.0-eksbuild.2"}, []any{role, false})
+			})
+		}
+	}
+}
+
+func TestAnIRSARoleThatEKSStillShowsIsNotSentOrRemovedAgain(t *testing.T) {
+	inWorld(t, func(w *world) {
+		role := w.irsaRole(cni, cniPolicy)
+		w.prod.AddAddon(sandbox.Addon{Name: cni, IRSARole: role, LingeringIRSARole: role})
+		w.expectWarning("vpc-cni uses it")
+		w.converges(cniDefaults)
+		w.converges("addons: [{name: vpc-cni, version: latest}]\naddonsConfig: {autoApplyPodIdentityAssociations: true}")
+		w.equal("IRSA role", w.addon(cni).IRSARole, "")
+	})
+}

@@ -1,0 +1,101 @@
+package addon
+
+import (
+	"github.com/addonctl/addonctl/internal/apply"
+	"github.com/addonctl/addonctl/internal/plan"
+	"github.com/addonctl/addonctl/internal/state"
+	"github.com/addonctl/addonctl/internal/version"
+	"github.com/addonctl/addonctl/internal/view"
+)
+
+// What a plan is made of.
+type (
+	// Options control planning. The zero value is the safe default.
+	Options = plan.Options
+	// Mode is what to do with the things that a config lists.
+	Mode = plan.Mode
+	// Plan is all that a run will do to one cluster.
+	Plan = plan.Plan
+	// Change is the work on one add-on or standalone association.
+	Change = plan.Change
+	// ID identifies an add-on or a standalone association within a cluster.
+	ID = state.ID
+	// Kind tells an add-on from a standalone association.
+	Kind = state.Kind
+	// Action is what happens to an add-on or association as a whole.
+	Action = plan.Action
+	// Line is one line of a change's diff. It holds no secret.
+	Line = plan.Line
+	// SavedPlan is a plan as it was reviewed. It holds the config's values, secrets too.
+	SavedPlan = plan.Saved
+)
+
+// The modes, kinds and actions.
+const (
+	Converge   = plan.Converge
+	UpdateOnly = plan.UpdateOnly
+	CreateOnly = plan.CreateOnly
+	Delete     = plan.Delete
+
+	KindAddon       = state.KindAddon
+	KindAssociation = state.KindAssociation
+
+	None   = plan.None
+	Create = plan.Create
+	Update = plan.Update
+	Remove = plan.Remove
+)
+
+// What a run takes and gives.
+type (
+	// ApplyOptions control a run. The zero value waits until all is healthy.
+	ApplyOptions = apply.Options
+	// Result has an Outcome for each of a plan's changes, in the same order.
+	Result = apply.Result
+	// Outcome is how one change ended. It holds no secret.
+	Outcome = apply.Outcome
+	// Status is the word for how a change ended.
+	Status = apply.Status
+	// Event is a piece of progress. It holds no secret.
+	Event = apply.Event
+	// EventKind says what an Event is about.
+	EventKind = apply.EventKind
+)
+
+// The statuses, the kinds of event, and the defaults of ApplyOptions.
+const (
+	Unchanged   = apply.Unchanged
+	Changed     = apply.Changed
+	Accepted    = apply.Accepted
+	Failed      = apply.Failed
+	RolledBack  = apply.RolledBack
+	TimedOut    = apply.TimedOut
+	Interrupted = apply.Interrupted
+	Skipped     = apply.Skipped
+
+	Step    = apply.Step
+	Health  = apply.Health
+	Warning = apply.Warning
+	Done    = apply.Done
+
+	DefaultTimeout     = apply.DefaultTimeout
+	DefaultParallelism = apply.DefaultParallelism
+)
+
+// What the queries take and give.
+type (
+	// Cluster is an EKS cluster.
+	Cluster = state.Cluster
+	// Installed is a live add-on beside what is offered of it.
+	Installed = view.Installed
+	// Association is a live pod identity association.
+	Association = state.Association
+	// Filter narrows a list of associations.
+	Filter = view.Filter
+	// Readiness is how one add-on would fare on another Kubernetes version.
+	Readiness = view.Readiness
+	// Offer is the versions that EKS lists of one add-on.
+	Offer = version.Offer
+	// Release is what the catalogue says of one version.
+	Release = state.Release
+)
