@@ -112,7 +112,7 @@ func (t *task) beginDelete(ctx context.Context, r plan.Retirement, snapshot *sta
 	if r.Stack == nil || err != nil {
 		return nil, nil, err
 	}
-	if r.Stack.Busy() || r.Stack.RoleARN != planned.RoleARN || r.Stack.Role.Hash() != planned.Role.Hash() {
+	if r.Stack.Busy() || r.Stack.RoleARN != planned.RoleARN || !r.Stack.Role.Same(planned.Role) {
 		return nil, nil, fmt.Errorf("%s: %w", planned.Name, cfn.ErrConflict)
 	}
 	if reasons := plan.CanDeleteRole(r, plan.Evidence{Snapshot: snapshot, Run: t.roleClaims()}); len(reasons) > 0 {

@@ -101,7 +101,7 @@ func (t *task) writeStack(ctx context.Context, w plan.StackWrite) (string, error
 	if err != nil {
 		return "", err
 	}
-	if now == nil || now.Role.Hash() != w.Before.Role.Hash() {
+	if now == nil || !now.Role.Same(w.Before.Role) {
 		return "", fmt.Errorf("%s: %w", w.Name, cfn.ErrConflict)
 	}
 	return now.RoleARN, t.stacks.Update(ctx, &now.Stack, w.Definition, policy.LogicalID)

@@ -28,8 +28,8 @@ const (
 const (
 	// maxReads bounds the reads in flight, so that memory stays flat on large input.
 	maxReads = 2 * awsx.MaxInFlight
-	// maxRounds is about how often the needs of a large snapshot are worked out again.
-	maxRounds = 32
+	// factsPerArrival spaces out the rounds of a large snapshot, as each takes time in proportion to its size.
+	factsPerArrival = 32
 	// fewAssociations is how many are looked up one by one before a listing is cheaper.
 	fewAssociations = 10
 )
@@ -77,7 +77,8 @@ func (r *Reader) Read(ctx context.Context, snapshot *state.Snapshot, purpose Pur
 		}
 		queue = append(queue, s.newNeeds(current.Missing, asked)...)
 
-		for arrived := 0; arrived <= len(asked)/maxRounds && inFlight+len(queue) > 0 || len(results) > 0; arrived++ {
+		// There is no gain in asking again while reads are still queued, or have already arrived.
+		for arrived := 0; len(queue)+len(results) > 0 || inFlight > 0 && arrived <= len(asked)/factsPerArrival; arrived++ {
 			for ; len(queue) > 0 && inFlight < maxReads; inFlight++ {
 				need := queue[0]
 				queue = queue[1:]

@@ -83,6 +83,9 @@ func Build(in Input, snapshot *state.Snapshot) (*Plan, error) {
 	if err := Locate(in.Config, p.problems); err != nil {
 		return nil, err
 	}
+	for i, d := range drafts {
+		plan.Changes[i] = new(d.Change) // a copy, so that the plan does not keep the snapshot in memory
+	}
 	plan.Warnings = p.warnings
 	return plan, nil
 }

@@ -98,7 +98,7 @@ func chooseFor(r *roleRequest, name string, stack *state.Stack) roleChoice {
 	}
 	if stack.Role != nil {
 		c.wanted = r.wantedOf(stack)
-		c.rewrites = c.wanted.Hash() != stack.Role.Hash()
+		c.rewrites = !c.wanted.Same(stack.Role)
 	}
 	return c
 }
@@ -114,7 +114,7 @@ func (p *planner) stackInUse(r *roleRequest) *state.Stack {
 		return stack
 	case !stack.Serves(r.Subject):
 		return nil
-	case r.shares(stack) && (stack.Role == nil || r.wantedOf(stack).Hash() != stack.Role.Hash()):
+	case r.shares(stack) && (stack.Role == nil || !r.wantedOf(stack).Same(stack.Role)):
 		return nil
 	}
 	return stack

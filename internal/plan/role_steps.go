@@ -168,7 +168,7 @@ func (r *roleDraft) update() {
 		if old.Boundary == "" {
 			both.Boundary = ""
 		}
-		if both.Hash() != final.Hash() {
+		if !both.Same(final) {
 			interim, removalNote = both, "once the add-on is healthy"
 		}
 	}
@@ -179,7 +179,7 @@ func (r *roleDraft) update() {
 	if r.rewrites {
 		r.showDifferences(old, final, removalNote)
 	}
-	grantsNow := r.rewrites && old.Hash() != interim.Hash()
+	grantsNow := r.rewrites && !old.Same(interim)
 	// A standalone association has tags of its own, so they alone are no reason to update its stack.
 	var tags map[string]string
 	if grantsNow || r.Owner.Kind == state.KindAddon {
@@ -196,7 +196,11 @@ func (r *roleDraft) update() {
 	}
 	r.checkUpdatable(r.rewrites || len(tags) > 0)
 	r.checkUpdatedRole()
-	r.d.progress.track("stack "+stack.Name, old.Hash(), interim.Hash(), final.Hash())
+	states := []any{old.Hash()}
+	if r.rewrites {
+		states = append(states, interim.Hash(), final.Hash())
+	}
+	r.d.progress.track("stack "+stack.Name, states...)
 }
 
 func (r *roleDraft) showDifferences(old, next *policy.Role, removalNote string) {

@@ -4,6 +4,7 @@ package policy
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -49,6 +50,16 @@ func (r *Role) Hash() string {
 		return ""
 	}
 	return values.Hash(r.Name, r.Boundary, permissionsOf(r.Trust).sorted(), slices.Sorted(slices.Values(r.Managed)), r.permissions().sorted())
+}
+
+// Same reports whether two roles have one Hash. It is quick for roles that are written alike.
+func (r *Role) Same(other *Role) bool {
+	if r == nil || other == nil {
+		return r == other
+	}
+	writtenAlike := r.Name == other.Name && r.Boundary == other.Boundary && slices.Equal(r.Managed, other.Managed) &&
+		reflect.DeepEqual(r.Trust, other.Trust) && reflect.DeepEqual(r.Inline, other.Inline)
+	return writtenAlike || r.Hash() == other.Hash()
 }
 
 // WithBoundary returns a copy of the role that has another boundary, or none.
