@@ -20,9 +20,13 @@ func TestAuditOfDeletingARole(t *testing.T) {
 		first func(*world)
 		user  string
 	}{
-		"still bound":      {func(*world) {}, "add-on vpc-cni"},
-		"during a rollout": {dropRole, "the pods of vpc-cni"},
-		"after a rollout":  {func(w *world) { dropRole(w); w.account.Settle() }, ""},
+		"still bound":                          {func(*world) {}, "add-on vpc-cni"},
+		"during a rollout":                     {dropRole, "the pods of vpc-cni"},
+		"after an update that replaces no pod": {func(w *world) { dropRole(w); w.account.Settle() }, "the pods of vpc-cni"},
+		"after a rollout": {func(w *world) {
+			must(w.update(cni, eks.UpdateAddonInput{AddonVersion: new("v1.23.0-eksbuild.1")}))
+			w.account.Settle()
+		}, ""},
 		"add-on deleted":   {func(w *world) { remove(w, false) }, ""},
 		"add-on preserved": {func(w *world) { remove(w, true) }, "the preserved pods of vpc-cni"},
 		"used elsewhere": {func(w *world) {
