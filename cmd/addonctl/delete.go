@@ -8,9 +8,10 @@ import (
 
 func (a *app) deleteCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:     "delete",
-		Short:   "Delete add-ons and associations, and then the roles that were made for them",
-		Example: `  addonctl delete -f retired.yaml`,
+		Use:   "delete",
+		Short: "Delete add-ons and associations, and then the roles that were made for them",
+		Example: `  addonctl delete -f retired.yaml --dry-run
+  addonctl delete -f retired.yaml`,
 	}
 	a.newPipeline(command, addon.Delete, nil).withDeletingFlags().withApplyingFlags()
 

@@ -18,7 +18,8 @@ type pipeline struct {
 	command *cobra.Command
 	target
 	fleet.Run
-	wait wait
+	wait   wait
+	dryRun bool
 	// noun, if set, narrows the files to one section, and stands in for them with flags.
 	noun noun
 }
@@ -34,11 +35,19 @@ func (a *app) newPipeline(command *cobra.Command, mode addon.Mode, n noun) *pipe
 		p.addCluster(command)
 		n.addFlags(command, mode)
 	}
+	if mode == addon.Delete {
+		command.Flags().BoolVar(&p.dryRun, "dry-run", false, "show what would be deleted, and which workloads would lose access; only reads")
+	} else {
+		command.Flags().BoolVar(&p.Planning.Restart, "restart", false, "restart the workloads whose pods lack their service account's identity")
+	}
 	command.Args = cobra.NoArgs
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		members, err := p.members(command.Context())
 		if err != nil {
 			return err
+		}
+		if p.dryRun {
+			return p.finish(p.showPlans(command.Context(), members), nil)
 		}
 		return p.apply(command.Context(), members)
 	}
@@ -61,10 +70,10 @@ func (p *pipeline) withPlanningFlags() *pipeline {
 
 func (p *pipeline) withApplyingFlags() *pipeline {
 	flags, options := p.command.Flags(), &p.Applying
-	options.Timeout, options.Parallelism = addon.DefaultTimeout, addon.DefaultParallelism
+	options.Timeout, options.Parallelism, options.RollbackAfter = addon.DefaultTimeout, addon.DefaultParallelism, addon.DefaultRollbackAfter
 	flags.VarPF(&p.wait, "wait", "w", "wait until all is healthy; a duration also sets --timeout").NoOptDefVal = "true"
 	flags.Var(positiveDuration(&options.Timeout), "timeout", "the longest that each wait may take")
-	flags.Var(positiveInt(&options.Parallelism), "parallelism", "how many add-ons and associations to write at once in a cluster")
+	flags.Var(positiveInt(&options.Parallelism), "parallelism", "how many add-ons, associations and restarts may be under way at once in a cluster")
 	flags.StringVar(&options.CloudFormationRoleARN, "cfn-role-arn", "", "the role that CloudFormation acts as")
 	ignore(flags, func() { flags.Bool("cfn-disable-rollback", false, "") })
 	if p.Planning.Mode != addon.Delete {
@@ -72,6 +81,7 @@ func (p *pipeline) withApplyingFlags() *pipeline {
 	}
 	if p.Planning.Mode == addon.Converge || p.Planning.Mode == addon.UpdateOnly {
 		flags.BoolVar(&options.RollbackOnFailure, "rollback-on-failure", false, "put back an add-on whose update fails")
+		flags.Var(positiveDuration(&options.RollbackAfter), "rollback-after", "how long a DEGRADED add-on gets to recover before --rollback-on-failure puts it back")
 	}
 	return p
 }
@@ -102,9 +112,25 @@ func (p *pipeline) memberFromFlags(ctx context.Context) ([]fleet.Member, error) 
 	return members, inCluster(members[0], p.noun.fill(ctx, members[0]))
 }
 
+// showPlans plans every cluster and writes nothing.
+func (p *pipeline) showPlans(ctx context.Context, members []fleet.Member) []*fleet.Report {
+	p.Bound = p.bound
+	p.progress.Reading(len(members))
+	reports := p.Plan(ctx, members)
+	p.progress.Pause()
+	if p.output == outputText {
+		p.stdout.Plans(reports, len(reports) > 1)
+	}
+	p.code = exitCodeOf(ctx, reports)
+	return reports
+}
+
 func (p *pipeline) apply(ctx context.Context, members []fleet.Member) error {
 	if p.wait.off && p.Applying.RollbackOnFailure {
 		return apis.Refuse("--rollback-on-failure has to wait to see a failure", "leave out --wait=false")
+	}
+	if p.command.Flags().Changed("rollback-after") && !p.Applying.RollbackOnFailure {
+		return apis.Refuse("--rollback-after has no effect without --rollback-on-failure", "add that, or leave it out")
 	}
 	p.Bound, p.progress.NameClusters = p.bound, len(members) > 1
 	p.Applying.NoWait, p.Applying.Timeout, p.Applying.Events = p.wait.off, cmp.Or(p.wait.timeout, p.Applying.Timeout), p.progress.Event

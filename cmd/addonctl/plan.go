@@ -28,14 +28,8 @@ func (a *app) planCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		p.Bound = p.bound
-		a.progress.Reading(len(members))
-		reports := p.Plan(ctx, members)
-		a.progress.Pause()
-		if a.output == outputText {
-			a.stdout.Plans(reports, len(reports) > 1)
-		}
-		if a.code = exitCodeOf(ctx, reports); a.code == exitOK && *out != "" {
+		reports := p.showPlans(ctx, members)
+		if a.code == exitOK && *out != "" {
 			err = fleet.SavePlans(*out, reports)
 		}
 		switch {

@@ -14,6 +14,7 @@ func (a *app) updateCommand() *cobra.Command {
 		Short:      "Make clusters match their files: install what is missing, change what differs",
 		Example: `  addonctl update -f cluster.yaml --wait
   addonctl update -f clusters/ --rollback-on-failure
+  addonctl update -f cluster.yaml --restart
   addonctl update --plan plan.json
   addonctl update addon --cluster prod --name coredns --version latest
   addonctl plan -f cluster.yaml    # a dry run`,
@@ -22,7 +23,7 @@ func (a *app) updateCommand() *cobra.Command {
 
 	var saved string
 	command.Flags().StringVar(&saved, "plan", "", "apply a plan that plan --out saved, if nothing that it read has changed")
-	for _, alreadyDecided := range []string{"config-file", "force", "skip-schema-check", "allow-downgrade", "install-core", "prune"} {
+	for _, alreadyDecided := range []string{"config-file", "force", "skip-schema-check", "allow-downgrade", "install-core", "prune", "restart"} {
 		command.MarkFlagsMutuallyExclusive("plan", alreadyDecided)
 	}
 	fromFiles := command.RunE

@@ -25,6 +25,10 @@ import (
 type addonDriver struct {
 	*task
 	steps *plan.AddonSteps
+	watch podWatch
+	// issues are the add-on's health issues as they were last read.
+	issues    string
+	restarted bool
 }
 
 func (d *addonDriver) name() string { return d.change.ID.Name }
@@ -61,14 +65,14 @@ func (d *addonDriver) waitUntilIdle(ctx context.Context) error {
 	d.step("waiting for " + what)
 	err := poll.Until(ctx, what, poll.Rollout, d.options.Timeout, func(ctx context.Context) (bool, error) {
 		live, err := d.aws.DescribeAddon(ctx, d.plan.Cluster.Name, d.name())
-		d.health(live)
+		d.reportHealth(ctx, live)
 		if live == nil || live.Busy() {
 			return live == nil, err
 		}
 		isStale, err := d.isStale(ctx, live)
 		return !isStale, err
 	})
-	return cmp.Or(err, errChanged)
+	return cmp.Or(d.explainFromPods(ctx, err), errChanged)
 }
 
 // isStale compares a read with the add-on's last update. If that is denied, the read stands.
@@ -81,6 +85,12 @@ func (d *addonDriver) isStale(ctx context.Context, live *state.Addon) (bool, err
 }
 
 func (d *addonDriver) switchOver(ctx context.Context) (switchResult, error) {
+	d.watch.started = time.Now()
+	result, err := d.send(ctx)
+	return result, d.explainFromPods(ctx, err)
+}
+
+func (d *addonDriver) send(ctx context.Context) (switchResult, error) {
 	steps := d.steps
 	if d.leavesRunning() {
 		return notWaitedFor, nil
@@ -241,7 +251,7 @@ func (d *addonDriver) delete(ctx context.Context) (switchResult, error) {
 // agentIsNeeded looks for users of the pod identity agent at the last moment. A prune then leaves it, and a delete fails.
 func (d *addonDriver) agentIsNeeded(ctx context.Context) (bool, error) {
 	snapshot := d.newSnapshot()
-	err := d.aws.Read(ctx, snapshot, observe.ForDelete, func() *state.Needs {
+	err := d.aws.Read(ctx, snapshot, observe.Fresh, func() *state.Needs {
 		needs := &state.Needs{}
 		snapshot.Users.Want(needs, snapshot.Name)
 		return needs

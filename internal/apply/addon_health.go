@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,10 +32,13 @@ func (d *addonDriver) followUpdate(ctx context.Context, id string) (update *stat
 		if update == nil && err == nil && time.Since(sent) > poll.StaleWindow {
 			return false, errors.New("EKS no longer knows update " + id + ", so the add-on or the cluster was deleted meanwhile")
 		}
+		var live *state.Addon
 		if update.InProgress() && time.Since(healthRead) > healthInterval {
 			healthRead = time.Now()
-			live, _ := d.aws.DescribeAddon(ctx, cluster, d.name())
-			d.health(live)
+			live, _ = d.aws.DescribeAddon(ctx, cluster, d.name())
+		}
+		if update.InProgress() {
+			d.reportHealth(ctx, live)
 		}
 		return update != nil && !update.InProgress(), err
 	})
@@ -47,7 +51,7 @@ func (d *addonDriver) confirmUntouched(ctx context.Context) (switchResult, error
 	switch {
 	case before.Active():
 		return healthy, nil
-	case !d.waits():
+	case !d.waits(), d.mayRecoverByRestart():
 		return degraded, nil
 	}
 	d.step("waiting for it to be healthy")
@@ -55,14 +59,25 @@ func (d *addonDriver) confirmUntouched(ctx context.Context) (switchResult, error
 	if d.outcome.UpdateID != "" || len(d.roleARNs) > 0 { // an update or a new policy may yet take effect
 		limit = d.options.Timeout
 	}
-	check := &healthCheck{addonDriver: d, call: plan.Call{IRSA: plan.Binding{ARN: before.IRSARole}}, isFresh: true}
+	check := &healthCheck{addonDriver: d, call: &plan.Call{IRSA: plan.Binding{ARN: before.IRSARole}}, isFresh: true}
 	return check.wait(ctx, limit)
+}
+
+// mayRecoverByRestart reports whether only a planned restart gives the pods their identity, so that health is judged after it.
+func (d *addonDriver) mayRecoverByRestart() bool {
+	return len(d.change.Pods.Restart) > 0 && !d.change.Pods.ReplacesPods && !d.restarted
+}
+
+func (d *addonDriver) confirm(ctx context.Context) (switchResult, error) {
+	d.restarted = true
+	result, err := (&healthCheck{addonDriver: d, isFresh: true}).wait(ctx, d.options.Timeout)
+	return result, d.explainFromPods(ctx, err)
 }
 
 // healthCheck waits for an add-on to be healthy after a call.
 type healthCheck struct {
 	*addonDriver
-	call   plan.Call
+	call   *plan.Call    // nil if it was checked before
 	update *state.Update // nil unless the call was UpdateAddon
 	// Until isFresh, a read that is the same as before may be from before the call was sent.
 	before  *state.Addon
@@ -70,10 +85,12 @@ type healthCheck struct {
 	isFresh bool
 	// last is the latest read.
 	last *state.Addon
+	// degradedSince is when it was first seen to be DEGRADED.
+	degradedSince time.Time
 }
 
 func (d *addonDriver) newHealthCheck(call plan.Call, before *state.Addon) *healthCheck {
-	return &healthCheck{addonDriver: d, call: call, before: before, sent: time.Now()}
+	return &healthCheck{addonDriver: d, call: &call, before: before, sent: time.Now()}
 }
 
 func (c *healthCheck) wait(ctx context.Context, limit time.Duration) (switchResult, error) {
@@ -83,7 +100,7 @@ func (c *healthCheck) wait(ctx context.Context, limit time.Duration) (switchResu
 			return false, err
 		}
 		c.last = live
-		return c.isDone(live)
+		return c.isDone(ctx, live)
 	})
 	if _, timedOut := errors.AsType[*poll.TimeoutError](err); timedOut && c.last != nil && !c.last.Busy() {
 		err = c.failure(c.last)
@@ -91,16 +108,19 @@ func (c *healthCheck) wait(ctx context.Context, limit time.Duration) (switchResu
 	if err != nil || c.last.Active() {
 		return healthy, err
 	}
-	c.warn("it is DEGRADED, which --allow-degraded accepts")
+	if !c.mayRecoverByRestart() {
+		c.warn("it is DEGRADED, which --allow-degraded accepts")
+	}
 	return degraded, nil
 }
 
-func (c *healthCheck) isDone(live *state.Addon) (bool, error) {
+func (c *healthCheck) isDone(ctx context.Context, live *state.Addon) (bool, error) {
 	c.isFresh = c.isFresh || !state.SameResponse(live, c.before) || time.Since(c.sent) > poll.StaleWindow
 	if live == nil && c.isFresh {
 		return false, &failure{message: "it was deleted meanwhile", remedy: "run again to install it"}
 	}
 	if live == nil || live.Busy() {
+		c.reportHealth(ctx, live)
 		return false, nil
 	}
 	// A read that agrees with how the update ended needs no second one.
@@ -110,11 +130,14 @@ func (c *healthCheck) isDone(live *state.Addon) (bool, error) {
 	}
 	isDegraded := live.Status == types.AddonStatusDegraded
 	switch {
-	case isDegraded && !c.options.AllowDegraded:
-		c.health(live)
-		return false, nil
+	case isDegraded && !c.options.AllowDegraded && !c.mayRecoverByRestart():
+		c.reportHealth(ctx, live)
+		c.degradedSince = cmp.Or(c.degradedSince, time.Now())
+		if time.Since(c.degradedSince) < c.recoveryLimit() {
+			return false, nil
+		}
 	case (live.Active() || isDegraded) && c.showsCall(live) && !c.update.FailedBeforePods():
-		c.health(live)
+		c.showHealth(state.JoinIssues(live.Issues))
 		return true, nil
 	}
 	return false, c.failure(live)
@@ -123,7 +146,7 @@ func (c *healthCheck) isDone(live *state.Addon) (bool, error) {
 // showsCall reports whether the add-on has what the call sent.
 func (c *healthCheck) showsCall(live *state.Addon) bool {
 	sameRole := func(binding plan.Binding, arn string) bool { return c.arn(binding) == arn }
-	return (c.call.Version == "" || live.Version == c.call.Version) &&
+	return c.call == nil || (c.call.Version == "" || live.Version == c.call.Version) &&
 		(c.call.Values == "" || values.Same(live.Values, c.call.Values)) &&
 		(c.call.Pods == nil || maps.EqualFunc(c.call.Pods, live.PodRoles(), sameRole)) &&
 		(sameRole(c.call.IRSA, live.IRSARole) || c.isFresh && live.ShowsDroppedIRSARole(c.update))

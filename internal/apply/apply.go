@@ -23,15 +23,16 @@ import (
 
 // The defaults for what Options leaves at zero.
 const (
-	DefaultTimeout     = 25 * time.Minute
-	DefaultParallelism = 32
+	DefaultTimeout       = 25 * time.Minute
+	DefaultParallelism   = 32
+	DefaultRollbackAfter = 5 * time.Minute
 )
 
 // Options control a run. The zero value waits until all is healthy.
 type Options struct {
 	// Timeout bounds each wait.
 	Timeout time.Duration
-	// Parallelism bounds the add-ons and associations that are written at once. Work on stacks does not count.
+	// Parallelism bounds the add-ons, associations and restarts that are under way at once. Work on stacks does not count.
 	Parallelism int
 	// NoWait returns once the last update is accepted, and leaves stale roles for the next run.
 	NoWait bool
@@ -39,6 +40,8 @@ type Options struct {
 	AllowDegraded bool
 	// RollbackOnFailure puts back an add-on whose update has failed.
 	RollbackOnFailure bool
+	// RollbackAfter is how long an unhealthy add-on gets to recover before it is put back.
+	RollbackAfter time.Duration
 	// CloudFormationRoleARN is the role that CloudFormation acts as.
 	CloudFormationRoleARN string
 	// Plans are all those of the run so far, and may include the one that is applied.
@@ -51,10 +54,9 @@ type Options struct {
 type run struct {
 	aws     *observe.Reader
 	stacks  cfn.Client
-	kube    func() (*kube.Client, error) // made on first use, as few runs need it
 	plan    *plan.Plan
 	options Options
-	// roleClaims is made on first use too.
+	// roleClaims is made on first use, as few runs need it.
 	roleClaims func() *plan.Run
 
 	switches map[state.ID]*switchSignal
@@ -68,7 +70,7 @@ type run struct {
 // reported in that change's Outcome. An error means that nothing was tried.
 func Apply(ctx context.Context, reader *observe.Reader, p *plan.Plan, options Options) (*Result, error) {
 	r := newRun(reader, p, options)
-	if err := r.checkKubernetes(ctx); err != nil {
+	if err := parallel.Do(ctx, r.checkServiceAccounts, r.checkRestarts); err != nil {
 		return nil, err
 	}
 	result := &Result{Outcomes: make([]Outcome, len(p.Changes))}
@@ -81,7 +83,7 @@ func Apply(ctx context.Context, reader *observe.Reader, p *plan.Plan, options Op
 }
 
 func newRun(reader *observe.Reader, p *plan.Plan, options Options) *run {
-	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
+	options.Timeout, options.RollbackAfter = cmp.Or(options.Timeout, DefaultTimeout), cmp.Or(options.RollbackAfter, DefaultRollbackAfter)
 	r := &run{
 		aws: reader, stacks: reader.Stacks, plan: p, options: options,
 		switches: map[state.ID]*switchSignal{}, hasDependants: map[state.ID]bool{},
@@ -90,9 +92,6 @@ func newRun(reader *observe.Reader, p *plan.Plan, options Options) *run {
 	}
 	r.stacks.Timeout, r.stacks.ServiceRoleARN = options.Timeout, options.CloudFormationRoleARN
 	r.roleClaims = sync.OnceValue(func() *plan.Run { return plan.NewRun(p, options.Plans) })
-	r.kube = sync.OnceValues(func() (*kube.Client, error) {
-		return kube.New(reader.Config, p.Cluster.Name, p.Cluster.Endpoint, p.Cluster.Authority)
-	})
 	for _, change := range p.Changes {
 		r.switches[change.ID] = &switchSignal{done: make(chan struct{})}
 		for _, id := range change.DependsOn {
@@ -102,13 +101,17 @@ func newRun(reader *observe.Reader, p *plan.Plan, options Options) *run {
 	return r
 }
 
-// checkKubernetes finds out before the first write whether service accounts can be made.
-func (r *run) checkKubernetes(ctx context.Context) error {
+func (r *run) kubernetes(ctx context.Context) (*kube.Client, error) {
+	return r.aws.Kubernetes(ctx, r.plan.Cluster)
+}
+
+// checkServiceAccounts finds out before the first write whether service accounts can be made.
+func (r *run) checkServiceAccounts(ctx context.Context) error {
 	for _, change := range r.plan.Changes {
 		if steps, ok := change.Steps.(*plan.AssociationSteps); ok && steps.CreateServiceAccount {
-			api, err := r.kube()
+			api, err := r.kubernetes(ctx)
 			if err == nil {
-				_, err = api.HasServiceAccount(ctx, change.ID.Namespace, change.ID.Name)
+				_, err = api.HasServiceAccount(ctx, change.ID.Account())
 			}
 			return err
 		}
@@ -128,12 +131,14 @@ type switchSignal struct {
 	done      chan struct{}
 	once      sync.Once
 	succeeded bool
+	// associationWritten is zero unless the change wrote a standalone association.
+	associationWritten time.Time
 }
 
 // set has an effect only the first time.
-func (s *switchSignal) set(succeeded bool) {
+func (s *switchSignal) set(succeeded bool, associationWritten time.Time) {
 	s.once.Do(func() {
-		s.succeeded = succeeded
+		s.succeeded, s.associationWritten = succeeded, associationWritten
 		close(s.done)
 	})
 }

@@ -3,11 +3,14 @@ package apply
 import (
 	"context"
 	"maps"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
+	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"github.com/addonctl/addonctl/internal/awsx"
+	"github.com/addonctl/addonctl/internal/observe"
 	"github.com/addonctl/addonctl/internal/plan"
 	"github.com/addonctl/addonctl/internal/poll"
 )
@@ -20,6 +23,8 @@ type associationDriver struct {
 
 func (*associationDriver) waitUntilIdle(context.Context) error { return nil }
 
+func (*associationDriver) confirm(context.Context) (switchResult, error) { return healthy, nil }
+
 func (d *associationDriver) tags() (string, map[string]string) {
 	if d.steps.Before == nil || d.steps.Delete {
 		return "", nil
@@ -28,6 +33,7 @@ func (d *associationDriver) tags() (string, map[string]string) {
 }
 
 func (d *associationDriver) switchOver(ctx context.Context) (switchResult, error) {
+	d.association = d.steps.Before
 	switch {
 	case !d.steps.Writes():
 		return healthy, nil
@@ -41,9 +47,9 @@ func (d *associationDriver) create(ctx context.Context) error {
 	id, settings := d.change.ID, d.steps.Settings
 	if d.steps.CreateServiceAccount {
 		d.write("creating the service account")
-		api, err := d.kube()
+		api, err := d.kubernetes(ctx)
 		if err == nil {
-			err = api.EnsureServiceAccount(ctx, id.Namespace, id.Name)
+			err = api.EnsureServiceAccount(ctx, id.Account())
 		}
 		if err != nil {
 			return err
@@ -51,13 +57,23 @@ func (d *associationDriver) create(ctx context.Context) error {
 	}
 	d.write("creating the association")
 	return d.retryWhileRoleIsUnseen(ctx, func() error {
-		_, err := d.aws.EKS.CreatePodIdentityAssociation(ctx, &eks.CreatePodIdentityAssociationInput{
+		out, err := d.aws.EKS.CreatePodIdentityAssociation(ctx, &eks.CreatePodIdentityAssociationInput{
 			ClusterName: &d.plan.Cluster.Name, Namespace: &id.Namespace, ServiceAccount: &id.Name,
 			RoleArn: aws.String(d.arn(d.steps.Role)), Tags: optionalTags(d.steps.Tags),
 			TargetRoleArn: awsx.Optional(settings.TargetRoleARN), DisableSessionTags: &settings.DisableSessionTags, Policy: awsx.Optional(settings.Policy),
 		})
+		if err == nil {
+			d.recordWrite(out.Association)
+		}
 		return err
 	})
+}
+
+func (d *associationDriver) recordWrite(written *types.PodIdentityAssociation) {
+	d.associationWritten, d.association = time.Now(), nil
+	if written != nil {
+		d.association = observe.AssociationOf(written)
+	}
 }
 
 func (d *associationDriver) modify(ctx context.Context) error {
@@ -100,9 +116,12 @@ func (d *associationDriver) update(ctx context.Context) error {
 		}
 		return &wanted
 	}
-	_, err := d.aws.EKS.UpdatePodIdentityAssociation(ctx, &eks.UpdatePodIdentityAssociationInput{
+	out, err := d.aws.EKS.UpdatePodIdentityAssociation(ctx, &eks.UpdatePodIdentityAssociationInput{
 		ClusterName: &d.plan.Cluster.Name, AssociationId: &before.EKSID, RoleArn: aws.String(d.arn(d.steps.Role)), DisableSessionTags: &settings.DisableSessionTags,
 		TargetRoleArn: setOrClear(settings.TargetRoleARN, before.TargetRoleARN), Policy: setOrClear(settings.Policy, before.Policy),
 	})
+	if err == nil {
+		d.recordWrite(out.Association)
+	}
 	return err
 }

@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/addonctl/addonctl/internal/awsx"
 	"github.com/addonctl/addonctl/internal/poll"
@@ -16,14 +17,17 @@ type failure struct {
 	message, remedy string
 	// isTerminal says that AWS has rejected this run's own change.
 	isTerminal bool
+	// concernsPods says that the add-on's pods may show the cause.
+	concernsPods bool
 }
 
 func (f *failure) Error() string { return f.message }
 
 // unhealthy is a failure in AWS's own words.
 func unhealthy(what string, issues []state.Issue) *failure {
-	f := &failure{message: what, isTerminal: true}
+	f := &failure{message: what, isTerminal: true, concernsPods: len(issues) == 0}
 	if len(issues) > 0 {
+		f.concernsPods = slices.ContainsFunc(issues, func(issue state.Issue) bool { return issue.Code == codeReplicas || remedies[issue.Code] == "" })
 		f.message += ": " + state.JoinIssues(issues)
 		f.remedy = remedies[issues[0].Code]
 	}
@@ -52,11 +56,14 @@ func statusOf(ctx context.Context, err error) Status {
 }
 
 func remedyFor(err error) string {
+	if explained, ok := errors.AsType[*explainedError](err); ok {
+		return joinParts(remedyFor(explained.error), explained.remedy)
+	}
 	if known, ok := errors.AsType[*failure](err); ok {
 		return known.remedy
 	}
 	if _, ok := errors.AsType[*poll.TimeoutError](err); ok {
-		return "AWS is still working: run again to keep waiting"
+		return "the work goes on: run again to keep waiting"
 	}
 	if _, ok := errors.AsType[*cfn.Failure](err); ok {
 		return "fix the cause and run again; the next run repairs the stack"
@@ -69,6 +76,7 @@ func remedyFor(err error) string {
 
 const (
 	codeConflict = "ConfigurationConflict"
+	codeReplicas = "InsufficientNumberOfReplicas"
 	// On an install, preserve acts like none.
 	remedyForInstallConflict = "a self-managed copy is running: set resolveConflicts to overwrite (as --force does) to take it over"
 )
@@ -77,7 +85,7 @@ const (
 var remedies = map[string]string{
 	codeConflict: "a field was edited inside Kubernetes: set resolveConflicts to preserve to keep the edit, " +
 		"or to overwrite (as --force does) to drop it",
-	"InsufficientNumberOfReplicas": "look at the add-on's pods and the nodes that they need; --allow-degraded accepts this state",
+	codeReplicas:                   "--allow-degraded accepts this state",
 	"AdmissionRequestDenied":       "an admission webhook refused the change: exempt the add-on from it",
 	"AddonSubscriptionNeeded":      "subscribe to the product in AWS Marketplace",
 	"AddonPermissionFailure":       "give the add-on a role with the policies that it needs",

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
@@ -18,6 +19,7 @@ func (t *task) waitForPrerequisites(ctx context.Context) error {
 	if t.isRollback || t.change.Action == plan.None {
 		return nil
 	}
+	var settled time.Time
 	for _, id := range t.planned.DependsOn {
 		select {
 		case <-t.switches[id].done:
@@ -27,6 +29,13 @@ func (t *task) waitForPrerequisites(ctx context.Context) error {
 		if !t.switches[id].wait() {
 			return skipError{id}
 		}
+		if at := t.switches[id].associationWritten.Add(settleTime); at.After(settled) {
+			settled = at
+		}
+	}
+	if t.change.Action != plan.Remove && time.Until(settled) > 0 {
+		t.step(waitingForWebhook)
+		return poll.Sleep(ctx, time.Until(settled))
 	}
 	return ctx.Err()
 }

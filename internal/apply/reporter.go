@@ -5,9 +5,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"github.com/addonctl/addonctl/internal/awsx"
 	"github.com/addonctl/addonctl/internal/plan"
@@ -24,6 +23,8 @@ type reporter struct {
 	started time.Time
 	outcome Outcome
 
+	// mu guards what follows while restarts or retirements run side by side.
+	mu                   sync.Mutex
 	wrote                bool
 	lastStep, lastHealth string
 	// documents are the values that AWS may quote.
@@ -58,14 +59,20 @@ func (r *reporter) emit(event Event) {
 }
 
 func (r *reporter) step(text string) {
-	r.lastStep = r.scrub(text)
-	r.emit(Event{Kind: Step, Text: r.lastStep})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if text := r.scrub(text); text != r.lastStep {
+		r.lastStep = text
+		r.emit(Event{Kind: Step, Text: text})
+	}
 }
 
 // write is step for one that changes something.
 func (r *reporter) write(text string) {
-	r.wrote = true
 	r.step(text)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.wrote = true
 }
 
 func (r *reporter) warn(text string) {
@@ -76,15 +83,10 @@ func (r *reporter) warn(text string) {
 	}
 }
 
-// health reports an add-on's issues when they change. live may be nil.
-func (r *reporter) health(live *state.Addon) {
-	if live == nil {
-		return
-	}
-	text := state.JoinIssues(live.Issues)
-	if live.Status == types.AddonStatusDegraded {
-		text = string(live.Status) + ": " + text
-	}
+// showHealth reports health issues when they change.
+func (r *reporter) showHealth(text string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if text != r.lastHealth {
 		r.lastHealth = text
 		r.emit(Event{Kind: Health, Text: r.scrub(text)})
@@ -106,14 +108,14 @@ func (r *reporter) setStatus(ctx context.Context, result switchResult, err error
 
 func (r *reporter) setError(ctx context.Context, err error) {
 	o := &r.outcome
-	o.Status, o.Error, o.Remedy = statusOf(ctx, err), r.scrub(awsx.Explain(err)), remedyFor(err)
+	o.Status, o.Error, o.Remedy = statusOf(ctx, err), r.scrub(awsx.Explain(err)), r.scrub(remedyFor(err))
 	switch {
 	case o.Status == Failed && !strings.Contains(o.Error, o.UpdateID):
 		o.Error += " (after update " + o.UpdateID + ")"
 	case o.Status == Interrupted && r.lastStep == "":
 		o.Error, o.Remedy = "not begun", ""
 	case o.Status == Interrupted:
-		o.Error, o.Remedy = "in flight: "+r.lastStep, "AWS carries on with it: run again to finish"
+		o.Error, o.Remedy = "in flight: "+r.lastStep, "that work goes on: run again to finish"
 	}
 }
 

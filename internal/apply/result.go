@@ -43,6 +43,10 @@ type Outcome struct {
 	Error, Remedy string
 	// Earlier is a config entry, in YAML, that puts a failed add-on back.
 	Earlier string
+	// Roles are those that its pods get. They are set if the status is OK.
+	Roles []plan.BoundRole
+	// Outdated are the workloads that still have to be restarted, as far as pods were read.
+	Outdated []plan.Outdated
 	// Warnings are those that the plan did not already have.
 	Warnings []string
 }

@@ -41,7 +41,7 @@ func (t *task) retire(ctx context.Context, d driver) error {
 	for _, r := range stale {
 		t.step("retiring stack " + r.Stack.Name)
 	}
-	reasons, err := finishAll(stale, func(r plan.Retirement) ([]plan.Reason, error) { return t.deleteStack(ctx, r) })
+	reasons, err := finishAll(stale, func(r plan.Retirement) ([]plan.Reason, error) { return t.deleteOncePodsEnd(ctx, r) })
 	for i, r := range stale {
 		if len(reasons[i]) > 0 {
 			t.warn(plan.Keeping(r.Stack, plan.Explain(reasons[i])))
@@ -51,6 +51,20 @@ func (t *task) retire(ctx context.Context, d driver) error {
 		}
 	}
 	return err
+}
+
+// deleteOncePodsEnd is deleteStack that waits, within the timeout, for pods that are on their way out.
+func (t *task) deleteOncePodsEnd(ctx context.Context, r plan.Retirement) ([]plan.Reason, error) {
+	for deadline := time.Now().Add(t.options.Timeout); ; {
+		reasons, err := t.deleteStack(ctx, r)
+		pods := plan.PodsToWaitFor(reasons)
+		if len(pods) == 0 || time.Now().After(deadline) {
+			return reasons, err
+		}
+		if haveEnded, err := t.waitForPodsToEnd(ctx, pods, deadline); !haveEnded {
+			return reasons, err
+		}
+	}
 }
 
 // removeOldStackTag ignores errors, as a tag that stays only costs later runs one read.
@@ -68,7 +82,7 @@ func (t *task) deleteStack(ctx context.Context, r plan.Retirement) ([]plan.Reaso
 		return nil, err
 	}
 	for {
-		if err := t.readEvidence(ctx, r.Stack, snapshot, plan.WantNeighbours, plan.WantUsers); err != nil {
+		if err := t.readEvidence(ctx, r.Stack, snapshot, plan.WantNeighbours, plan.WantUsers, plan.WantPods); err != nil {
 			return nil, err
 		}
 		wait, reasons, err := t.beginDelete(ctx, r, snapshot)
@@ -84,7 +98,7 @@ func (t *task) deleteStack(ctx context.Context, r plan.Retirement) ([]plan.Reaso
 
 func (t *task) readEvidence(ctx context.Context, stack *state.Stack, snapshot *state.Snapshot, stages ...plan.EvidenceStage) error {
 	for _, stage := range stages {
-		err := t.aws.Read(ctx, snapshot, observe.ForDelete, func() *state.Needs {
+		err := t.aws.Read(ctx, snapshot, observe.Fresh, func() *state.Needs {
 			needs := &state.Needs{}
 			stage(stack, snapshot, needs)
 			return needs

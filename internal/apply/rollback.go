@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/addonctl/addonctl/internal/awsx"
 	"github.com/addonctl/addonctl/internal/plan"
@@ -29,6 +30,15 @@ func (t *task) handleFailedSwitch(ctx context.Context, err error) {
 	default:
 		t.warn("this run did not begin the change, so it has nothing to roll back to; an earlier run may have printed the entry that you need")
 	}
+}
+
+// recoveryLimit is how long unhealthy pods are waited for. It is shorter if a rollback can end their trouble.
+func (t *task) recoveryLimit() time.Duration {
+	steps, isAddon := t.change.Steps.(*plan.AddonSteps)
+	if isAddon && steps.Earlier != nil && t.options.RollbackOnFailure && !t.isRollback {
+		return min(t.options.RollbackAfter, t.options.Timeout)
+	}
+	return t.options.Timeout
 }
 
 // isTerminalFailure tells a change that AWS rejected from one that could not be watched, and may have gone well.

@@ -34,6 +34,8 @@ type driver interface {
 	waitUntilIdle(context.Context) error
 	// switchOver writes the thing and confirms that it is healthy.
 	switchOver(context.Context) (switchResult, error)
+	// confirm checks that it is healthy after its pods were restarted.
+	confirm(context.Context) (switchResult, error)
 	// tags returns its ARN and the tags that it has after the switch.
 	tags() (arn string, tags map[string]string)
 }
@@ -50,14 +52,23 @@ type task struct {
 	// roleARNs holds the role of each stack that the task wrote.
 	roleARNs   map[string]string
 	isRollback bool
+	// association is the task's standalone one after the switch, and associationWritten is when the task wrote it, by this machine's clock.
+	association        *state.Association
+	associationWritten time.Time
 }
 
 // carryOut runs a change to its end.
 func (r *run) carryOut(ctx context.Context, change *plan.Change) Outcome {
 	t := &task{run: r, reporter: newReporter(r, change), input: r.plan.Input, change: change, roleARNs: map[string]string{}}
 	result, err := t.execute(ctx)
-	r.switches[change.ID].set(false)
+	r.switches[change.ID].set(false, time.Time{})
 	t.setStatus(ctx, result, err)
+	if err == nil && t.change != nil {
+		for _, role := range t.change.Bound {
+			role.ARN = t.arn(role.Binding)
+			t.outcome.Roles = append(t.outcome.Roles, role)
+		}
+	}
 	if err != nil && !r.switches[change.ID].wait() {
 		t.handleFailedSwitch(ctx, err)
 	}
@@ -96,7 +107,7 @@ func (t *task) execute(ctx context.Context) (result switchResult, err error) {
 		err = &poll.TimeoutError{What: "other work to end (" + awsx.Explain(err) + ")", After: t.options.Timeout}
 	}
 	if err == nil {
-		t.switches[t.outcome.ID].set(true)
+		t.switches[t.outcome.ID].set(true, t.associationWritten)
 	}
 	return result, err
 }
@@ -138,10 +149,13 @@ func (t *task) attempt(ctx context.Context) (switchResult, error) {
 		return 0, err
 	}
 	result, err := t.switchOver(ctx, d)
+	if err == nil {
+		result, err = t.replacePods(ctx, d, result)
+	}
 	if err != nil {
 		return 0, err
 	}
-	t.switches[t.change.ID].set(true)
+	t.switches[t.change.ID].set(true, t.associationWritten)
 
 	if result != healthy || t.options.NoWait && t.change.Steps.Writes() {
 		if len(roles.Revoke)+len(roles.Retire) > 0 {
@@ -157,7 +171,7 @@ func (t *task) attempt(ctx context.Context) (switchResult, error) {
 
 func (t *task) driver() driver {
 	if steps, ok := t.change.Steps.(*plan.AddonSteps); ok {
-		return &addonDriver{task: t, steps: steps}
+		return &addonDriver{task: t, steps: steps, watch: podWatch{started: time.Now()}}
 	}
 	return &associationDriver{task: t, steps: t.change.Steps.(*plan.AssociationSteps)}
 }
@@ -183,8 +197,11 @@ func (t *task) switchOver(ctx context.Context, d driver) (switchResult, error) {
 	return result, t.checkBoundStacks(ctx)
 }
 
-// waits reports whether to see the last write through.
-func (t *task) waits() bool { return !t.options.NoWait || t.hasDependants[t.change.ID] }
+// followsRollouts reports whether to see the change's last rollout through.
+func (t *task) followsRollouts() bool { return !t.options.NoWait || t.hasDependants[t.change.ID] }
+
+// waits reports whether to see the last write to EKS through.
+func (t *task) waits() bool { return t.followsRollouts() || len(t.change.Pods.Restart) > 0 }
 
 func (t *task) arn(binding plan.Binding) string {
 	return cmp.Or(binding.ARN, t.roleARNs[binding.Stack])

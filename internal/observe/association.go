@@ -20,9 +20,13 @@ func (c *Client) Association(ctx context.Context, cluster, id string) (*state.As
 	if err != nil || out.Association == nil {
 		return nil, awsx.IgnoreNotFound(err)
 	}
-	a := out.Association
+	return AssociationOf(out.Association), nil
+}
+
+// AssociationOf converts an association as EKS returns it.
+func AssociationOf(a *types.PodIdentityAssociation) *state.Association {
 	association := &state.Association{
-		EKSID: id, ARN: aws.ToString(a.AssociationArn), OwnerARN: aws.ToString(a.OwnerArn),
+		EKSID: aws.ToString(a.AssociationId), ARN: aws.ToString(a.AssociationArn), OwnerARN: aws.ToString(a.OwnerArn),
 		Namespace: aws.ToString(a.Namespace), ServiceAccount: aws.ToString(a.ServiceAccount),
 		RoleARN: aws.ToString(a.RoleArn), Tags: a.Tags, Created: aws.ToTime(a.CreatedAt),
 		AssociationSettings: state.AssociationSettings{
@@ -32,7 +36,7 @@ func (c *Client) Association(ctx context.Context, cluster, id string) (*state.As
 	if aws.ToTime(a.ModifiedAt).After(association.Created) {
 		association.Modified = *a.ModifiedAt
 	}
-	return association, nil
+	return association
 }
 
 func (s *session) cachedAssociation(ctx context.Context, cluster, id string) (*state.Association, error) {

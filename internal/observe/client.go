@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 
 	"github.com/addonctl/addonctl/internal/awsx"
+	"github.com/addonctl/addonctl/internal/kube"
 	"github.com/addonctl/addonctl/internal/parallel"
 	"github.com/addonctl/addonctl/internal/state"
 	"github.com/addonctl/addonctl/pkg/cfn"
@@ -46,4 +47,6 @@ type Reader struct {
 	allStacks    parallel.Cache[struct{}, []*cfn.Stack]
 	clusterNames parallel.Cache[struct{}, []string]
 	users        parallel.Cache[string, []state.User]
+	kubernetes   parallel.Cache[string, *kube.Client]
+	pods         parallel.Cache[podsKey, *state.Pods]
 }

@@ -30,8 +30,8 @@ func fetch[K comparable, V any](ctx context.Context, table *state.Table[K, V], n
 	return result{func() { table.Set(key, fact) }, err}
 }
 
-// fetchEvidence is fetch for a fact that only a delete needs. Any failure
-// counts as a denial, so that it keeps the role and blocks nothing else.
+// fetchEvidence is fetch for a fact that a run can do without. Any failure counts
+// as a denial, so that at most it keeps a role, and blocks nothing else.
 func fetchEvidence[K comparable, V any](ctx context.Context, table *state.Table[K, V], need state.Need, read func(context.Context, K) (V, error)) result {
 	done := fetch(ctx, table, need, read)
 	if done.err == nil || ctx.Err() != nil || awsx.IsExpired(done.err) {

@@ -21,8 +21,8 @@ const (
 	ForPlan Purpose = iota
 	// ForReplan reuses who uses which role, since that is read again before any delete.
 	ForReplan
-	// ForDelete reuses no read that began before the call.
-	ForDelete
+	// Fresh reuses no read that began before the call.
+	Fresh
 )
 
 const (
@@ -120,6 +120,10 @@ func (s *session) fetch(ctx context.Context, need state.Need) result {
 		return fetchEvidence(ctx, &t.Neighbours, need, s.neighbours)
 	case &t.Users:
 		return fetchEvidence(ctx, &t.Users, need, s.usersOf)
+	case &t.Pods:
+		return fetchEvidence(ctx, &t.Pods, need, s.podsIn)
+	case &t.Workloads:
+		return fetchEvidence(ctx, &t.Workloads, need, s.workload)
 	case &t.AddonNames:
 		return fetch(ctx, &t.AddonNames, need, s.addonNames)
 	case &t.AssociationLists:

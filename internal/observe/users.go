@@ -15,7 +15,7 @@ import (
 
 // shared reads through one of the run's caches, as the session's purpose allows.
 func shared[K comparable, V any](ctx context.Context, s *session, cache *parallel.Cache[K, V], key K, read func() (V, error)) (V, error) {
-	if s.purpose == ForDelete {
+	if s.purpose == Fresh {
 		return cache.Refresh(ctx, key, read)
 	}
 	return cache.Get(ctx, key, read)

@@ -15,6 +15,8 @@ type Cache[K comparable, V any] struct {
 type entry[V any] struct {
 	// started and finished count reads, so that a caller can tell which came after its call.
 	started, finished atomic.Int64
+	// callers counts those in Share. The cache's lock guards it.
+	callers int
 
 	lock  chan struct{} // guards the fields below, and can be waited for with a context
 	value V
@@ -36,6 +38,23 @@ func (c *Cache[K, V]) Refresh(ctx context.Context, key K, read func() (V, error)
 	return e.get(ctx, read, func() bool { return e.started.Load() > started })
 }
 
+// Share is like Refresh, but keeps no value in memory once the last caller that waited for it has returned.
+func (c *Cache[K, V]) Share(ctx context.Context, key K, read func() (V, error)) (V, error) {
+	c.mu.Lock()
+	e := c.entryLocked(key)
+	e.callers++
+	c.mu.Unlock()
+	defer func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		e.callers--
+		if e.callers == 0 {
+			delete(c.entries, key)
+		}
+	}()
+	return c.Refresh(ctx, key, read)
+}
+
 // Put stores a value that is already known. No other call may be using the key.
 func (c *Cache[K, V]) Put(key K, value V) {
 	e := c.entry(key)
@@ -45,6 +64,10 @@ func (c *Cache[K, V]) Put(key K, value V) {
 func (c *Cache[K, V]) entry(key K) *entry[V] {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	return c.entryLocked(key)
+}
+
+func (c *Cache[K, V]) entryLocked(key K) *entry[V] {
 	if c.entries == nil {
 		c.entries = map[K]*entry[V]{}
 	}

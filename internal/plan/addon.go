@@ -19,6 +19,8 @@ import (
 
 // AddonSteps is the work on an add-on itself.
 type AddonSteps struct {
+	// PodNamespace is where its pods run.
+	PodNamespace string
 	// Before is the add-on as EKS showed it, or nil. Busy is also set if that was a stale read.
 	Before *state.Addon
 	Busy   bool
@@ -43,7 +45,8 @@ type AddonSteps struct {
 	// Earlier is the entry that puts the add-on back. It is nil if there is nothing to go back to.
 	Earlier       *apis.Addon
 	movesIdentity bool
-	onPodIdentity bool
+	// associations are those that it ends with, each marked if it changes.
+	associations map[state.Account]bool
 }
 
 // Call is one request to EKS. An empty Version or Values, or nil Pods, is left out and so kept.
@@ -75,7 +78,14 @@ func (s *AddonSteps) userAfter(user state.User, now time.Time) (state.User, bool
 	if s.Delete {
 		return user, s.Preserve
 	}
-	user.OnPodIdentity = s.onPodIdentity
+	before := user.Associations
+	user.Associations = map[state.Account]state.Identity{}
+	for account, changes := range s.associations {
+		user.Associations[account] = before[account]
+		if changes {
+			user.Associations[account] = state.ChangedAt(now)
+		}
+	}
 	if len(s.Calls) > 0 || s.Busy {
 		user.Status, user.Modified = types.AddonStatusActive, time.Time{}
 		user.LastUpdate = &state.Update{Status: types.UpdateStatusSuccessful, Created: now}
@@ -91,6 +101,7 @@ func (e *addonEntry) build(d *draft) {
 	if !e.checkKnown(&d.notes) {
 		return
 	}
+	steps.PodNamespace = e.namespace()
 	e.checkState(&d.notes)
 	e.explainRoute(&d.notes)
 	texts := e.planValues(&d.notes)
@@ -105,7 +116,10 @@ func (e *addonEntry) build(d *draft) {
 	} else {
 		steps.Tags = d.planTags("tag", "the add-on", live.Tags, mergeTags(e.withOwner(e.Tags), e.oldStackTags(e.subjects(nil))))
 	}
-	steps.Target, steps.Install, steps.onPodIdentity = e.route.target(), e.installs(), len(pods) > 0
+	steps.Target, steps.Install, steps.associations = e.route.target(), e.installs(), map[state.Account]bool{}
+	for account, binding := range pods {
+		steps.associations[state.Account{Namespace: e.namespace(), Name: account}] = !binding.is(live.PodRoles()[account])
+	}
 	steps.movesIdentity = e.movesIRSA() || e.movesPods() || len(d.Roles.Grant)+len(d.Roles.Revoke) > 0
 	if e.sends() {
 		e.planCalls(d, steps, texts)

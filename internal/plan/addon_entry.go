@@ -92,7 +92,7 @@ func (e *addonEntry) resolveIdentity() bool {
 		return false
 	}
 	e.moves = e.sends() || e.found.Busy() || e.isReplan()
-	return e.resolveAgent(e.agentNeed(), e.Name == apis.VPCCNI)
+	return e.resolveAddonPods() && e.resolveAgent(e.agentNeed(), e.Name == apis.VPCCNI)
 }
 
 // resolveLastUpdate corrects the add-on by its last update. If that was denied, the add-on stands as it was read.
@@ -157,7 +157,7 @@ func (e *addonEntry) resends() bool {
 func (e *addonEntry) sends() bool { return e.differs() || e.resends() }
 
 func (e *addonEntry) namespace() string {
-	return cmp.Or(e.live().Namespace, e.NamespaceConfig.Namespace, e.listing.Namespace, kubeSystem)
+	return cmp.Or(e.live().Namespace, e.NamespaceConfig.Namespace, e.listing.Namespace, state.KubeSystem)
 }
 
 // fallbackVersion stands in for one that was withdrawn or could not be resolved.

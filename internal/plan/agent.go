@@ -25,6 +25,9 @@ const (
 var agentID = state.AddonID(apis.PodIdentityAgent)
 
 func (e *addonEntry) agentNeed() AgentNeed {
+	if e.restartsOntoPodIdentity() {
+		return AgentActive
+	}
 	if !e.sends() || e.id == agentID {
 		return NoAgent
 	}
@@ -82,7 +85,7 @@ func CanDeleteAgent(users state.Fact[[]state.User]) (reasons []Reason) {
 		return []Reason{{Code: Unreadable, Detail: users.Denied.Message}}
 	}
 	for _, user := range users.Value {
-		if user.OnPodIdentity {
+		if user.OnPodIdentity() {
 			reasons = append(reasons, Reason{Code: InUse, User: user.ID})
 		} else if user.UpdateUnfinished() {
 			reasons = append(reasons, Reason{Code: UpdateUnfinished, User: user.ID})

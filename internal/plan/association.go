@@ -45,12 +45,13 @@ func (s *AssociationSteps) action() Action {
 }
 
 func (s *AssociationSteps) userAfter(user state.User, now time.Time) (state.User, bool) {
-	user.OnPodIdentity = true
+	identity := state.ChangedAt(now)
 	if s.Update {
 		user.Modified = now
 	} else if s.Before != nil {
-		user.Modified = s.Before.Modified
+		user.Modified, identity = s.Before.Modified, s.Before.Identity()
 	}
+	user.Associations = map[state.Account]state.Identity{user.ID.Account(): identity}
 	return user, !s.Delete
 }
 
@@ -86,8 +87,9 @@ func (p *planner) resolveAssociation(association apis.Association, field string)
 	if e.DeclaresRole() {
 		ready = e.resolveStale(subjects, nonEmpty(live.RoleARN), live.Tags) && ready
 	}
-	if e.found == nil {
-		isForCNI := e.Namespace == kubeSystem && slices.Contains(serviceAccounts[apis.VPCCNI], e.ServiceAccountName)
+	ready = ready && e.resolveAssociationPods()
+	if e.found == nil || e.restartsOntoPodIdentity() {
+		isForCNI := e.Namespace == state.KubeSystem && slices.Contains(serviceAccounts[apis.VPCCNI], e.ServiceAccountName)
 		ready = e.resolveAgent(AgentActive, isForCNI) && ready
 	}
 	if ready {

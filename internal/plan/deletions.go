@@ -18,7 +18,7 @@ func (e *entryBase) retirement(stack *state.Stack) Retirement {
 	if owner := e.Config.Annotation(apis.AnnotationOwner); owner != "" {
 		tags = append(tags, owner)
 	}
-	return Retirement{Stack: stack, Owner: e.id, OwnerTags: tags, Pods: e.irsaPods}
+	return Retirement{Stack: stack, Owner: e.id, OwnerTags: tags, Pods: e.irsaPods, sawPods: e.podsOrNil() != nil}
 }
 
 // wantEvidence asks for what it takes to judge each deletion. Only a plan that has one pays for that.
@@ -32,12 +32,14 @@ func (p *planner) wantEvidence() {
 			if r.action == recreateStack {
 				WantRole(r.stack, p.snapshot, p.needs)
 				WantUsers(r.stack, p.snapshot, p.needs)
+				WantPods(r.stack, p.snapshot, p.needs)
 				WantNeighbours(r.stack, p.snapshot, p.needs)
 			}
 		}
 		for _, stack := range e.toRetire() {
 			WantRole(stack, p.snapshot, p.needs)
 			WantUsers(stack, p.snapshot, p.needs)
+			WantPods(stack, p.snapshot, p.needs)
 		}
 	}
 	if !p.needs.Met() {
@@ -48,7 +50,8 @@ func (p *planner) wantEvidence() {
 	for _, entry := range p.entries {
 		for _, stack := range entry.base().toRetire() {
 			// A role that its own cluster goes on holding needs no look at the others, run after run.
-			if hasRoleToJudge(stack) && len(evidence.heldIn("", staying(), entry.base().retirement(stack))) == 0 {
+			mayEnd := func(reason Reason) bool { return reason.Code == CachedByPods }
+			if hasRoleToJudge(stack) && len(slices.DeleteFunc(evidence.heldIn("", staying(), p.podsOrNil(), entry.base().retirement(stack)), mayEnd)) == 0 {
 				WantNeighbours(stack, p.snapshot, p.needs)
 			}
 		}
@@ -84,10 +87,17 @@ func (p *planner) planDeletions(plan *Plan, drafts []*draft) {
 		}
 		return NewRun(plan, nil)
 	})
-	planned := sync.OnceValue(func() state.Fact[[]state.User] {
+	plannedUsers := sync.OnceValue(func() state.Fact[[]state.User] {
 		users := p.snapshot.Users.Get(p.snapshot.Name)
 		users.Value = usersAfter(users.Value, slices.Concat(run().changes, plan.Changes), p.snapshot.Time)
 		return users
+	})
+	planned := sync.OnceValue(func() ownCluster {
+		pods := p.snapshot.Pods.Get(state.AllNamespaces)
+		if pods.Present {
+			pods.Value = podsAfter(pods.Value, slices.Concat(run().changes, plan.Changes), p.snapshot.Time)
+		}
+		return ownCluster{plannedUsers(), pods}
 	})
 	for _, d := range drafts {
 		for _, r := range d.Roles.Clear { // these go before anything has switched
@@ -99,7 +109,7 @@ func (p *planner) planDeletions(plan *Plan, drafts []*draft) {
 			d.planRetirement(stack, Evidence{Snapshot: p.snapshot, Run: run(), planned: planned})
 		}
 		if steps, ok := d.Steps.(*AddonSteps); ok && steps.IfUnused {
-			p.keepAgentIfNeeded(d, CanDeleteAgent(planned()))
+			p.keepAgentIfNeeded(d, CanDeleteAgent(plannedUsers()))
 		}
 	}
 }
@@ -126,9 +136,13 @@ func (d *draft) planRetirement(stack *state.Stack, evidence Evidence) {
 	if unprotects && !stack.Busy() && !slices.ContainsFunc(reasons, isLasting) {
 		d.setProtection(stack, false)
 	}
-	if len(reasons) > 0 {
-		d.Roles.Kept = append(d.Roles.Kept, Keeping(stack, Explain(reasons)))
-		d.progress.track("stack "+stack.Name, stack.Role.Hash())
+	if len(reasons) > 0 || d.entry.Saved.keeps(d.ID, stack) {
+		why := "the saved plan kept it; it is free now, and a new plan deletes it"
+		if len(reasons) > 0 {
+			why = Explain(reasons)
+		}
+		d.Roles.Kept = append(d.Roles.Kept, Keeping(stack, why))
+		d.progress.track(stackField(stack.Name), stack.Role.Hash())
 		return
 	}
 	if stack.Busy() {
@@ -136,7 +150,7 @@ func (d *draft) planRetirement(stack *state.Stack, evidence Evidence) {
 	}
 	d.Roles.Retire = append(d.Roles.Retire, r)
 	d.show(deletionLine(stack, "once nothing runs on it"))
-	d.progress.track("stack "+stack.Name, stack.Role.Hash(), "deleted")
+	d.progress.track(stackField(stack.Name), stack.Role.Hash(), "deleted")
 }
 
 func deletionLine(stack *state.Stack, note string) Line {

@@ -24,6 +24,7 @@ type Risk string
 const (
 	Downgrade    Risk = "downgrade"
 	RoleDeletion Risk = "role deletion"
+	AccessLoss   Risk = "access loss"
 )
 
 // Line is one difference, for people to read. It holds no secret, and no decision depends on it.

@@ -23,7 +23,7 @@ type draft struct {
 }
 
 func newDraft(e *entryBase) *draft {
-	return &draft{entry: e, Change: Change{ID: e.id, Agent: e.agent, moves: e.moves, progress: Progress{}}}
+	return &draft{entry: e, Change: Change{ID: e.id, Agent: e.agent, Pods: e.podSteps, moves: e.moves, progress: Progress{}}}
 }
 
 func (d *draft) finish() {
@@ -31,7 +31,7 @@ func (d *draft) finish() {
 		d.warn("stack %s is %s; update waits for that to end and then plans it again", stack.Name, stack.Status)
 	}
 	d.Diff, d.Warnings, d.Action = d.lines, slices.Concat(d.warnings, d.Roles.Kept), None
-	if d.Steps.Writes() || !d.Roles.empty() {
+	if d.Steps.Writes() || !d.Roles.empty() || len(d.Pods.Restart) > 0 {
 		d.Action = d.Steps.action()
 	}
 }

@@ -37,6 +37,8 @@ type Options struct {
 	SkipSchemaCheck bool `json:"skipSchemaCheck,omitzero"`
 	// Prune removes what has the config's owner tag and is no longer listed.
 	Prune bool `json:"prune,omitzero"`
+	// Restart rolls the workloads whose pods lack the identity that the config gives their service account.
+	Restart bool `json:"restart,omitzero"`
 	// Preserve leaves a deleted add-on's pods, and so its roles, in place.
 	Preserve bool `json:"preserve,omitzero"`
 }
@@ -49,6 +51,9 @@ type Input struct {
 	Options Options
 	// Files are all the configs of the run, which may include Config. A role that one of them names is kept.
 	Files []*apis.ClusterConfig
+
+	// Saved, if set, is the plan that was reviewed. A role that it kept stays, even if its pods have gone since.
+	Saved *Saved
 
 	// run and only are set when one change is planned again during a run.
 	run  *Run

@@ -14,8 +14,6 @@ const (
 	efsCSI      = "aws-efs-csi-driver"
 	adot        = "adot"
 	certManager = "cert-manager"
-
-	kubeSystem = "kube-system"
 )
 
 // serviceAccounts are those that call AWS.

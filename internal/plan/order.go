@@ -76,7 +76,7 @@ func (e *addonEntry) mayRunAs(account state.ID) bool {
 	if e.id == agentID || e.isUnknown() || account.Namespace != e.namespace() {
 		return false
 	}
-	return account.Namespace != kubeSystem || account.Name == e.Name || slices.Contains(e.accounts, account.Name)
+	return account.Namespace != state.KubeSystem || account.Name == e.Name || slices.Contains(e.accounts, account.Name)
 }
 
 func othersThatMove(drafts []*draft, self *draft) (ids []state.ID) {

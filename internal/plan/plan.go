@@ -24,9 +24,8 @@ type Plan struct {
 	Changes  []*Change
 	Warnings []string
 
-	// users holds, by cluster, who used which role before the run. It is read only if something may be deleted.
-	users map[string][]state.User
-	time  time.Time
+	// before holds, by cluster, who used which role before the run. It is read only if something may be deleted.
+	before map[string]map[state.ID]userBefore
 	// reviewed is set if the plan was saved, and so may not grow.
 	reviewed map[state.ID]Progress
 }
@@ -59,6 +58,9 @@ type Change struct {
 
 	Roles RoleSteps
 	Steps Steps
+	Pods  PodSteps
+	// Bound are the roles that its pods get.
+	Bound []BoundRole
 
 	// rolesBefore are the roles that it names now, and rolesAfter the existing ones that it will name.
 	rolesBefore, rolesAfter []policy.Key
@@ -107,7 +109,16 @@ type StackWrite struct {
 
 // Binding is the role that pods will get. ARN is "" until a new Stack has made the role.
 type Binding struct {
-	ARN, Stack string
+	ARN   string `json:"arn"`
+	Stack string `json:"stack,omitzero"`
+}
+
+// BoundRole is one role of an add-on or association.
+type BoundRole struct {
+	Method policy.Method `json:"method"`
+	// ServiceAccount is "" for an add-on's IRSA role.
+	ServiceAccount string `json:"serviceAccount,omitzero"`
+	Binding
 }
 
 // newRoleLabel names a role whose ARN is not known yet.

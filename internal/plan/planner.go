@@ -46,8 +46,9 @@ type entryBase struct {
 	// irsaPods describes an add-on's own pods, to judge the trust of an IRSA role.
 	irsaPods policy.Pods
 	// moves says that it is written, or that AWS is working on it.
-	moves bool
-	agent AgentNeed
+	moves    bool
+	agent    AgentNeed
+	podSteps PodSteps
 }
 
 func (e *entryBase) base() *entryBase { return e }
@@ -67,11 +68,13 @@ func Build(in Input, snapshot *state.Snapshot) (*Plan, error) {
 	if len(in.Config.IAM.ServiceAccounts) > 0 {
 		p.warn("iam.serviceAccounts is left to eksctl")
 	}
-	plan := &Plan{Input: in, Cluster: p.cluster, users: maps.Collect(snapshot.Users.All()), time: snapshot.Time}
+	p.checkPodsWereRead()
+	plan := &Plan{Input: in, Cluster: p.cluster, before: p.usersBefore()}
 	drafts := make([]*draft, len(p.entries))
 	for i, e := range p.entries {
 		drafts[i] = newDraft(e.base())
 		e.build(drafts[i])
+		drafts[i].planRestarts()
 		plan.Changes = append(plan.Changes, &drafts[i].Change)
 	}
 	p.planDeletions(plan, drafts)

@@ -152,5 +152,7 @@ func TestASavedPlanDoesNotDependOnItsWording(t *testing.T) {
 	saved, err := f.plan(body).Save()
 	f.equal("error", err, nil)
 	saved.Changes[0].Diff = []Line{{What: "something else"}}
-	f.equal("error", f.plan(body).LimitTo(saved), nil)
+	fresh := f.plan(body)
+	fresh.Saved = &saved
+	f.equal("error", fresh.LimitToSaved(), nil)
 }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/addonctl/addonctl/internal/values"
 )
@@ -9,6 +10,11 @@ import (
 // Progress lists, for each field that a change read, the values that the field goes through, as digests.
 // The first is what it has now and the last is what it will have. A field that does not change has one.
 type Progress map[string][]string
+
+const stackPrefix = "stack "
+
+// stackField is the field that holds a stack's role.
+func stackField(name string) string { return stackPrefix + name }
 
 func (p Progress) track(field string, states ...any) {
 	digests := make([]string, len(states))
@@ -38,7 +44,8 @@ func (p Progress) continues(reviewed Progress) bool {
 	for field, now := range p {
 		was := reviewed[field]
 		if len(now) == 1 {
-			if len(was) == 1 && was[0] != now[0] {
+			// Any other field that needs no change is as the file says, and so as it was reviewed. A role can have more.
+			if (len(was) == 1 || len(was) > 1 && strings.HasPrefix(field, stackPrefix)) && !slices.Contains(was, now[0]) {
 				return false
 			}
 		} else if len(was) < 2 || !slices.Contains(was, now[0]) || was[len(was)-1] != now[len(now)-1] {

@@ -21,6 +21,10 @@ const (
 
 	NamedInFile ReasonCode = "named-in-file"
 	InUse       ReasonCode = "in-use"
+	Annotated   ReasonCode = "annotated"
+
+	HeldByPods   ReasonCode = "held-by-pods"
+	CachedByPods ReasonCode = "cached-by-pods"
 
 	AddonUnhealthy      ReasonCode = "addon-unhealthy"
 	UpdateUnfinished    ReasonCode = "update-unfinished"
@@ -44,6 +48,8 @@ type Reason struct {
 	Detail string
 	// Until is when the reason ends by itself, if that is known.
 	Until time.Time
+	// Pods are those that hold the role, if they were read.
+	Pods []state.Pod
 }
 
 // String says why the role stays, and what would free it.
@@ -70,8 +76,15 @@ func (r Reason) String() string {
 		return "the file gives it to " + r.Detail + where
 	case InUse:
 		return user + where + " uses it"
+	case Annotated:
+		return "the annotation of service account " + r.Detail + " names it; change or remove that to free it"
+	case HeldByPods:
+		return "pods of " + state.JoinWorkloads(r.Pods) + " run on it; it is free once they are replaced, which --restart does for what the file lists"
+	case CachedByPods:
+		return fmt.Sprintf("pods of %s may have cached its credentials; it is free once they are replaced, which --restart does for what the file lists, "+
+			"or 6 hours after the change of %s", state.JoinWorkloads(r.Pods), user)
 	case AddonUnhealthy:
-		return fmt.Sprintf("%s is %s, so its old pods may use it; it is free once the add-on is ACTIVE", user, r.Detail)
+		return fmt.Sprintf("%s%s is %s, so its old pods may use it; it is free once the add-on is ACTIVE", user, where, r.Detail)
 	case UpdateUnfinished:
 		return "the last update of " + user + where + " has not succeeded, so its old pods may use it; it is free once one does, and --force sends one"
 	case CredentialsCached:
@@ -91,9 +104,20 @@ func (r Reason) String() string {
 	case NeighboursUnlisted:
 		return "other clusters of the region may use it, and " + r.Detail
 	case Unreadable:
-		return "what uses it" + where + " could not be read: " + r.Detail
+		return "it could not be proved unused" + where + ": " + r.Detail
 	}
 	return string(r.Code)
+}
+
+// PodsToWaitFor returns the pods that hold a role, or nil if anything else holds it too.
+func PodsToWaitFor(reasons []Reason) (pods []state.Pod) {
+	for _, reason := range reasons {
+		if len(reason.Pods) == 0 {
+			return nil
+		}
+		pods = append(pods, reason.Pods...)
+	}
+	return pods
 }
 
 // Explain gives the first of some reasons, and counts the others.

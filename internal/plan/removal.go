@@ -28,14 +28,22 @@ func (p *planner) resolveAddonRemoval(name, field string) {
 		e.irsaPods.Namespace = "" // it may have been installed anywhere
 	}
 	// An add-on that has no role takes no right to read stacks.
-	if e.resolveRemoval(e.found != nil, e.subjects(e.found), live.Roles(), live.Tags, need(len(live.Roles()) > 0)) {
+	if !e.resolveRemoval(e.found != nil, e.subjects(e.found), live.Roles(), live.Tags, need(len(live.Roles()) > 0)) {
+		return
+	}
+	effect := podEffect{ChangesIdentity: len(live.Roles()) > 0}
+	if e.found != nil {
+		effect.removes, effect.annotation = true, new("")
+	}
+	if e.Options.Preserve || e.resolvePods(e.podScope(live), effect, nil) {
 		p.entries = append(p.entries, addonRemoval{e})
 	}
 }
 
 func (p *planner) resolveAssociationRemoval(id state.ID, field string) {
 	e := p.newAssociationEntry(apis.Association{Namespace: id.Namespace, ServiceAccountName: id.Name}, field)
-	if e.resolveFound() && e.resolveRemoval(e.found != nil, e.subjects(), nonEmpty(e.live().RoleARN), e.live().Tags, required) {
+	if e.resolveFound() && e.resolveRemoval(e.found != nil, e.subjects(), nonEmpty(e.live().RoleARN), e.live().Tags, required) &&
+		e.resolvePods(e.podScope(), podEffect{ChangesIdentity: e.found != nil}, nil) {
 		p.entries = append(p.entries, associationRemoval{e})
 	}
 }
@@ -75,6 +83,7 @@ func (e addonRemoval) build(d *draft) {
 		d.progress.track("add-on", []any{live.ARN, live.Version, live.Values, live.IRSARole, live.PodRoles(), withoutOldStackTags(live.Tags)}, "")
 	}
 	d.rolesBefore = policy.KeysOf(live.Roles()...)
+	d.showAccessLoss(func(pod state.Pod) bool { return pod.OnIRSA || pod.OnPodIdentity })
 	if e.Options.Preserve {
 		d.rolesAfter = d.rolesBefore
 		e.preserve(d)
@@ -116,4 +125,5 @@ func (e associationRemoval) build(d *draft) {
 	} else if len(e.stale) == 0 && e.field != "" {
 		d.warn("it does not exist")
 	}
+	d.showAccessLoss(func(pod state.Pod) bool { return pod.OnPodIdentity })
 }

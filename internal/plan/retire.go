@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/service/eks/types"
-
 	"github.com/addonctl/addonctl/internal/policy"
 	"github.com/addonctl/addonctl/internal/state"
 	"github.com/addonctl/addonctl/pkg/apis"
@@ -19,21 +17,28 @@ type Retirement struct {
 	OwnerTags []string
 	// Pods describes the owning add-on's own service accounts.
 	Pods policy.Pods
+	// sawPods says that the plan read the cluster's pods, so the delete may not do without them.
+	sawPods bool
 }
 
 // Evidence is what CanDeleteRole decides by.
 type Evidence struct {
 	Snapshot *state.Snapshot
 	Run      *Run
-	// planned, if set, stands for the cluster's own users as they will be once the plan has succeeded.
-	planned func() state.Fact[[]state.User]
+	// planned, if set, stands for the role's own cluster as it will be once the plan has succeeded.
+	planned func() ownCluster
 }
 
-func (e Evidence) ownUsers() state.Fact[[]state.User] {
+type ownCluster struct {
+	users state.Fact[[]state.User]
+	pods  state.Fact[*state.Pods]
+}
+
+func (e Evidence) ownCluster() ownCluster {
 	if e.planned != nil {
 		return e.planned()
 	}
-	return e.Snapshot.Users.Get(e.Snapshot.Name)
+	return ownCluster{e.Snapshot.Users.Get(e.Snapshot.Name), e.Snapshot.Pods.Get(state.AllNamespaces)}
 }
 
 // EvidenceStage asks for one part of what CanDeleteRole needs about a stack.
@@ -58,7 +63,14 @@ func WantUsers(stack *state.Stack, snapshot *state.Snapshot, needs *state.Needs)
 	}
 }
 
-// WantNeighbours asks the same of the region's other clusters, if the role's trust admits them.
+// WantPods asks for the service accounts and pods of the stack's own cluster.
+func WantPods(stack *state.Stack, snapshot *state.Snapshot, needs *state.Needs) {
+	if hasRoleToJudge(stack) {
+		snapshot.Pods.Want(needs, state.AllNamespaces)
+	}
+}
+
+// WantNeighbours asks who uses which role in the region's other clusters, if the role's trust admits them.
 func WantNeighbours(stack *state.Stack, snapshot *state.Snapshot, needs *state.Needs) {
 	if hasRoleToJudge(stack) && stack.Role.TrustsPodIdentity() {
 		names, _ := snapshot.Neighbours.Want(needs, snapshot.Name)
@@ -70,7 +82,7 @@ func WantNeighbours(stack *state.Stack, snapshot *state.Snapshot, needs *state.N
 // It is called when planning, and again on reads made just before the delete. A role may go when:
 //
 //  1. It is ours, and IAM shows nothing on it from outside its stack.
-//  2. No file of the run, add-on or association names it.
+//  2. No file of the run, add-on, association or service account names it.
 //  3. No pod can still hold it.
 //  4. The same is true in every other cluster of the region that its trust admits.
 func CanDeleteRole(r Retirement, e Evidence) []Reason {
@@ -83,7 +95,9 @@ func CanDeleteRole(r Retirement, e Evidence) []Reason {
 	case stack.Role == nil:
 		return []Reason{{Code: UnknownTemplate, Detail: stack.TemplateError.Error()}}
 	}
-	reasons := slices.Concat(e.addedOutsideStack(stack), e.Run.claims[policy.KeyOf(stack.RoleARN)], e.heldIn("", e.ownUsers(), r), e.heldThroughIRSA(r))
+	reasons := slices.Concat(e.addedOutsideStack(stack), e.Run.claims[policy.KeyOf(stack.RoleARN)], e.heldInOwnCluster(r))
+	// Pods may be gone in a moment, so any other reason comes first.
+	slices.SortStableFunc(reasons, func(a, b Reason) int { return min(len(a.Pods), 1) - min(len(b.Pods), 1) })
 	if len(reasons) > 0 || !stack.Role.TrustsPodIdentity() {
 		return reasons
 	}
@@ -92,7 +106,7 @@ func CanDeleteRole(r Retirement, e Evidence) []Reason {
 		return []Reason{{Code: NeighboursUnlisted, Detail: neighbours.Denied.Message}}
 	}
 	for _, name := range neighbours.Value {
-		reasons = append(reasons, e.heldIn(name, e.Snapshot.Users.Get(name), r)...)
+		reasons = append(reasons, e.heldIn(name, e.Snapshot.Users.Get(name), nil, r)...)
 	}
 	return reasons
 }
@@ -124,56 +138,4 @@ func (e Evidence) addedOutsideStack(stack *state.Stack) (reasons []Reason) {
 		}
 	}
 	return reasons
-}
-
-// heldIn applies rules 2 and 3 to the users of one cluster. cluster is "" for the role's own.
-func (e Evidence) heldIn(cluster string, users state.Fact[[]state.User], r Retirement) (reasons []Reason) {
-	if users.Denied != nil {
-		return []Reason{{Code: Unreadable, Cluster: cluster, Detail: users.Denied.Message}}
-	}
-	key, now := policy.KeyOf(r.Stack.RoleARN), e.Snapshot.Time
-	onPodIdentity, onIRSA := r.Stack.Role.TrustsPodIdentity(), cluster == "" && r.Stack.Role.TrustsIRSA(e.Snapshot.Cluster().Cluster)
-	for _, user := range users.Value {
-		reason := Reason{User: user.ID, Cluster: cluster}
-		isOwner := cluster == "" && user.ID == r.Owner
-		// Cached credentials expire, but a pod keeps an IRSA role for life.
-		expired := !onIRSA && user.LastUpdate != nil && !user.LastUpdate.InProgress() && now.Sub(user.LastUpdate.Created) >= state.CredentialLifetime
-		switch {
-		case slices.Contains(user.Roles, key):
-			reason.Code = InUse
-		case r.Stack.OnlyDeletable(): // its role never worked or has lost its policies, so no old pod depends on it
-		case isOwner && user.ID.Kind == state.KindAddon && user.Status != types.AddonStatusActive && !user.UpdateUnfinished() && !expired:
-			reason.Code, reason.Detail = AddonUnhealthy, string(user.Status)
-		case user.UpdateUnfinished() && !expired && (isOwner || e.Run.mayHaveHad(cluster, user.ID, key)):
-			reason.Code = UpdateUnfinished
-		case onPodIdentity && user.RecentlyModified(now) && e.Run.mayHaveHad(cluster, user.ID, key):
-			reason.Code = CredentialsCached
-			if user.Modified.Before(now) { // else the change is still to come
-				reason.Until = user.Modified.Add(state.CredentialLifetime)
-			}
-		}
-		if reason.Code != "" {
-			reasons = append(reasons, reason)
-		}
-	}
-	return reasons
-}
-
-// heldThroughIRSA applies rule 3 to pods that got the role from an annotation, which EKS does not show.
-func (e Evidence) heldThroughIRSA(r Retirement) []Reason {
-	stack, cluster, users := r.Stack, e.Snapshot.Cluster().Cluster, e.ownUsers()
-	i := slices.IndexFunc(users.Value, func(user state.User) bool { return user.ID == r.Owner })
-	switch {
-	case stack.Tags[state.TagPreserved] != "":
-		return []Reason{{Code: PreservedForOther, Detail: stack.Tags[state.TagPreserved]}}
-	case !stack.Role.TrustsIRSA(cluster) || users.Denied != nil:
-		return nil
-	case i < 0 && stack.Protected && r.Owner.Kind == state.KindAddon:
-		return []Reason{{Code: MayBePreserved}}
-	case !stack.Role.TrustsIRSAOnlyFor(r.Pods, cluster):
-		return []Reason{{Code: TrustsOtherAccounts}}
-	case i >= 0 && !users.Value[i].OnPodIdentity && !stack.OnlyDeletable():
-		return []Reason{{Code: PodsNotReplaced, User: r.Owner}}
-	}
-	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -24,9 +25,36 @@ type retirementCase struct {
 	run   *Run
 	// users begins with external-dns. green is a neighbour's.
 	users, green []state.User
+	sawPods      bool
 }
 
 var ebsID, apiID = state.AddonID(ebsCSI), state.AssociationID("apps", "api")
+
+var dnsAccount, otherAccount = state.Account{Namespace: dns, Name: dns}, state.Account{Namespace: "backup", Name: "velero"}
+
+// seePods makes Kubernetes readable. Each pod's service account exists.
+func (c *retirementCase) seePods(running ...state.Pod) *state.Pods {
+	found := &state.Pods{Annotations: map[state.Account]string{}, ByAccount: map[state.Account][]state.Pod{}}
+	for _, pod := range running {
+		found.Annotations[pod.Account], found.ByAccount[pod.Account] = "", append(found.ByAccount[pod.Account], pod)
+	}
+	c.Pods.Put(state.AllNamespaces, found)
+	return found
+}
+
+func (c *retirementCase) irsaPod(account state.Account) state.Pod {
+	return state.Pod{Account: account, Roles: []policy.Key{c.key}, OnIRSA: true}
+}
+
+func podIdentityPod(account state.Account, age time.Duration) state.Pod {
+	return state.Pod{Account: account, OnPodIdentity: true, Created: now.Add(-age)}
+}
+
+func (c *retirementCase) addChangedAssociation(age time.Duration) {
+	c.users = append(c.users, state.User{
+		ID: apiID, Modified: now.Add(-age), Associations: map[state.Account]state.Identity{apiID.Account(): state.ChangedAt(now.Add(-age))},
+	})
+}
 
 func update(status types.UpdateStatus, age time.Duration) *state.Update {
 	return &state.Update{Status: status, Created: now.Add(-age)}
@@ -105,6 +133,9 @@ var retirementRows = []retirementRow{
 	{"another add-on is degraded, but not by an update", pods, func(c *retirementCase) {
 		c.users = append(c.users, state.User{ID: ebsID, Status: types.AddonStatusDegraded})
 	}, ""},
+	{"another add-on is degraded since its update", pods, func(c *retirementCase) {
+		c.users = append(c.users, state.User{ID: ebsID, Status: types.AddonStatusDegraded, LastUpdate: update(types.UpdateStatusSuccessful, time.Hour)})
+	}, AddonUnhealthy},
 	{"an association was modified", pods, func(c *retirementCase) {
 		c.users = append(c.users, state.User{ID: apiID, Modified: now.Add(-5 * time.Hour)})
 	}, CredentialsCached},
@@ -125,7 +156,52 @@ var retirementRows = []retirementRow{
 	{"it trusts a second account", irsa, func(c *retirementCase) {
 		c.trustSubjects("StringEquals", "['system:serviceaccount:external-dns:external-dns', 'system:serviceaccount:backup:velero']")
 	}, TrustsOtherAccounts},
-	{"the add-on has another IRSA role", irsa, func(c *retirementCase) { c.users[0].OnPodIdentity = false }, PodsNotReplaced},
+	{"the add-on has another IRSA role", irsa, func(c *retirementCase) { c.users[0].Associations = nil }, PodsNotReplaced},
+
+	{"an annotation names it", irsa, func(c *retirementCase) { c.seePods().Annotations[otherAccount] = c.stack.RoleARN }, Annotated},
+	{"an annotation names it in other letters and with a path", pods, func(c *retirementCase) {
+		c.seePods().Annotations[otherAccount] = rolePath + "team/" + strings.ToUpper(c.stack.Name)
+	}, Annotated},
+	{"a container has it", irsa, func(c *retirementCase) { c.seePods(c.irsaPod(otherAccount)) }, HeldByPods},
+	{"a terminating pod has it", irsa, func(c *retirementCase) {
+		pod := c.irsaPod(dnsAccount)
+		pod.Deadline = now
+		c.seePods(pod)
+	}, HeldByPods},
+	{"no pod has it, though it trusts every pod", irsa, func(c *retirementCase) {
+		c.declareTrust("Principal: {Federated: " + c.Cluster().ProviderARN() + "}")
+		c.seePods()
+	}, ""},
+	{"no pod has it, though the add-on is on another IRSA role", irsa, func(c *retirementCase) { c.users[0].Associations = nil; c.seePods() }, ""},
+	{"no pod was preserved after all", irsa, func(c *retirementCase) { c.users, c.stack.Tags[state.TagPreserved] = nil, "adot"; c.seePods() }, ""},
+	{"the preserved pods of its add-on", irsa, func(c *retirementCase) { c.users = nil; c.seePods(c.irsaPod(dnsAccount)) }, HeldByPods},
+	{"pods that the delete of its add-on cut off", irsa, func(c *retirementCase) { c.users = nil; clear(c.seePods(c.irsaPod(dnsAccount)).Annotations) }, ""},
+	{"another pod whose service account is gone", irsa, func(c *retirementCase) { c.users = nil; clear(c.seePods(c.irsaPod(otherAccount)).Annotations) }, HeldByPods},
+	{"a pod from before its add-on's change", pods, func(c *retirementCase) { c.seePods(podIdentityPod(dnsAccount, time.Hour)) }, CachedByPods},
+	{"a pod whose association the add-on dropped", pods, func(c *retirementCase) {
+		c.users[0].Associations = nil
+		c.seePods(podIdentityPod(dnsAccount, time.Hour))
+	}, CachedByPods},
+	{"a pod from 9 s after an association's change", pods, func(c *retirementCase) {
+		c.addChangedAssociation(time.Minute)
+		c.seePods(podIdentityPod(apiID.Account(), 51*time.Second))
+	}, CachedByPods},
+	{"a pod from 10 s after it", pods, func(c *retirementCase) {
+		c.addChangedAssociation(time.Minute)
+		c.seePods(podIdentityPod(apiID.Account(), 50*time.Second))
+	}, ""},
+	{"an old pod, 6 hours after the change", pods, func(c *retirementCase) {
+		c.addChangedAssociation(6 * time.Hour)
+		c.seePods(podIdentityPod(apiID.Account(), 9*time.Hour))
+	}, ""},
+	{"an old pod that is known to have had another role", pods, func(c *retirementCase) {
+		c.addChangedAssociation(time.Minute)
+		c.run.earlier[userKey{id: apiID}] = []policy.Key{"another"}
+		c.seePods(podIdentityPod(apiID.Account(), time.Hour))
+	}, ""},
+	{"another add-on's update failed, but it has no old pod", pods, func(c *retirementCase) { c.users = append(c.users, failedEBS(active, 0)); c.seePods() }, ""},
+	{"its add-on is degraded, though it has no old pod", pods, func(c *retirementCase) { c.users[0].Status = types.AddonStatusDegraded; c.seePods() }, AddonUnhealthy},
+	{"the plan saw pods, and they can no longer be read", irsa, func(c *retirementCase) { c.sawPods = true }, Unreadable},
 
 	{"a neighbour names it", pods, func(c *retirementCase) { c.green = []state.User{{ID: apiID, Roles: []policy.Key{c.key}}} }, InUse},
 	{"a neighbour's update failed", pods, func(c *retirementCase) { c.green = []state.User{failedEBS(active, time.Hour)} }, UpdateUnfinished},
@@ -144,7 +220,9 @@ func TestCanDeleteRole(t *testing.T) {
 			c := &retirementCase{fixture: newFixture(t), run: &Run{claims: map[policy.Key][]Reason{}, earlier: map[userKey][]policy.Key{}}}
 			c.stack = c.addStack(row.method)
 			c.key = policy.KeyOf(c.stack.RoleARN)
-			c.users = []state.User{{ID: dnsID, Status: active, OnPodIdentity: true, LastUpdate: update(types.UpdateStatusSuccessful, time.Minute)}}
+			c.users = []state.User{{ID: dnsID, Status: active, Namespace: dns, LastUpdate: update(types.UpdateStatusSuccessful, time.Minute)}}
+			c.users[0].Associations = map[state.Account]state.Identity{dnsAccount: state.ChangedAt(now.Add(-time.Minute))}
+			c.Pods.Set(state.AllNamespaces, state.Fact[*state.Pods]{Denied: denial})
 			c.Neighbours.Put("prod", []string{"green"})
 			c.Profiles.Put(c.stack.Name, nil)
 			row.arrange(c)
@@ -152,7 +230,7 @@ func TestCanDeleteRole(t *testing.T) {
 			c.Users.Put("green", c.green)
 
 			var got ReasonCode
-			r := Retirement{Stack: c.stack, Owner: dnsID, OwnerTags: []string{""}, Pods: dnsPods(irsa)}
+			r := Retirement{Stack: c.stack, Owner: dnsID, OwnerTags: []string{""}, Pods: dnsPods(irsa), sawPods: c.sawPods}
 			for _, reason := range CanDeleteRole(r, Evidence{Snapshot: c.Snapshot, Run: c.run}) {
 				got += reason.Code
 				c.equal("the reason has a message", reason.String() != string(reason.Code), true)

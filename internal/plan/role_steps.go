@@ -39,6 +39,7 @@ func (e *entryBase) planRoles(d *draft, rollout rollout) {
 		drafts[i].plan()
 		drafts[i].secure(secured)
 		d.rolesAfter = append(d.rolesAfter, policy.KeysOf(r.binding.ARN)...)
+		d.Bound = append(d.Bound, BoundRole{r.Method, r.ServiceAccount, r.binding})
 	}
 	if slices.ContainsFunc(drafts, func(r *roleDraft) bool { return r.neededGrants != nil }) {
 		d.addExample(suggestedEntry(e.id.Name, drafts))
@@ -122,7 +123,7 @@ func (r *roleDraft) create() {
 	tags := mergeTags(r.p.withOwner(r.p.Config.Metadata.Tags), r.tags, r.StackTags(r.p.cluster.Name, r.pods.Namespace))
 	r.d.checkTagCount("stack "+name, nil, tags)
 	r.d.Roles.Grant = append(r.d.Roles.Grant, r.write(nil, role, tags))
-	r.d.progress.track("stack "+name, before.Hash(), "", role.Hash())
+	r.d.progress.track(stackField(name), before.Hash(), "", role.Hash())
 }
 
 // inheritedBoundary is that of the role of ours that a new one takes over from, since an omitted boundary is kept.
@@ -200,7 +201,7 @@ func (r *roleDraft) update() {
 	if r.rewrites {
 		states = append(states, interim.Hash(), final.Hash())
 	}
-	r.d.progress.track("stack "+stack.Name, states...)
+	r.d.progress.track(stackField(stack.Name), states...)
 }
 
 func (r *roleDraft) showDifferences(old, next *policy.Role, removalNote string) {

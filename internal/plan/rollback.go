@@ -37,7 +37,7 @@ func (in Input) Rollback(change *Change, writtenStacks []string) Input {
 	config := apis.New(in.Config.Metadata.Name, in.Config.Metadata.Region)
 	config.Addons = []apis.Addon{entry}
 	// The earlier values ran on the earlier version, so its schema is not allowed to refuse them.
-	options := Options{Mode: UpdateOnly, AllowDowngrade: true, SkipSchemaCheck: true}
+	options := Options{Mode: UpdateOnly, AllowDowngrade: true, SkipSchemaCheck: true, Restart: in.Options.Restart}
 	return Input{Config: config, Options: options, undo: limits}
 }
 

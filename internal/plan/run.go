@@ -71,19 +71,34 @@ func (r *Run) addFile(file *apis.ClusterConfig, cluster string, options Options)
 	}
 }
 
+// userBefore is a user of roles as it was before the run.
+type userBefore struct {
+	roles          []policy.Key
+	mayHaveOldPods bool
+}
+
+// usersBefore sums up the users that were read, by cluster.
+func (p *planner) usersBefore() map[string]map[state.ID]userBefore {
+	byCluster, pods, now := map[string]map[state.ID]userBefore{}, p.podsOrNil(), p.snapshot.Time
+	for cluster, users := range p.snapshot.Users.All() {
+		byCluster[cluster] = map[state.ID]userBefore{}
+		for _, user := range users {
+			hasOldPods := user.UnhealthySinceUpdate(now) || user.RecentlyModified(now)
+			if pods != nil && cluster == p.snapshot.Name {
+				hasOldPods = len(user.OldPods(pods, users, now)) > 0
+			}
+			byCluster[cluster][user.ID] = userBefore{user.Roles, hasOldPods || user.UpdateUnfinished()}
+		}
+	}
+	return byCluster
+}
+
 // addEarlierRoles notes the roles of the plan's changes whose pods were on no other role when the run began.
 func (r *Run) addEarlierRoles(cluster string, plan, own *Plan) {
-	users, wasRead := own.users[plan.Cluster.Name]
-	if !wasRead {
-		return
-	}
-	before := map[state.ID]state.User{}
-	for _, user := range users {
-		before[user.ID] = user
-	}
+	users, wasRead := own.before[plan.Cluster.Name]
 	for _, change := range plan.Changes {
-		if user := before[change.ID]; !user.UpdateUnfinished() && !user.RecentlyModified(own.time) {
-			r.earlier[userKey{cluster, change.ID}] = slices.Concat(user.Roles, change.rolesBefore, change.rolesAfter)
+		if user := users[change.ID]; wasRead && !user.mayHaveOldPods {
+			r.earlier[userKey{cluster, change.ID}] = slices.Concat(user.roles, change.rolesBefore, change.rolesAfter)
 		}
 	}
 }
@@ -107,7 +122,7 @@ func (r *Run) mayHaveHad(cluster string, id state.ID, role policy.Key) bool {
 func (r *Run) Leaving(retirement Retirement) (ids []state.ID) {
 	key := policy.KeyOf(retirement.Stack.RoleARN)
 	for _, change := range r.changes {
-		if change.ID != retirement.Owner && change.moves && r.mayHaveHad("", change.ID, key) {
+		if change.ID != retirement.Owner && (change.moves || len(change.Pods.Restart) > 0) && r.mayHaveHad("", change.ID, key) {
 			ids = append(ids, change.ID)
 		}
 	}

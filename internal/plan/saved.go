@@ -42,6 +42,11 @@ func (c SavedChange) id() state.ID {
 	return state.ID{Kind: cmp.Or(c.Kind, state.KindAssociation), Namespace: namespace, Name: name}
 }
 
+// keeps reports whether the plan, which may be nil, judged a stack and left it as it was.
+func (s *Saved) keeps(owner state.ID, stack *state.Stack) bool {
+	return s != nil && slices.ContainsFunc(s.Changes, func(c SavedChange) bool { return len(c.Progress[stackField(stack.Name)]) == 1 && c.id() == owner })
+}
+
 func clusterHash(c *state.Cluster) string {
 	return values.Hash(c.Kubernetes, c.Issuer, c.IPv6, c.AutoMode)
 }
@@ -80,8 +85,9 @@ func (s Saved) LoadConfig(name string) (*apis.ClusterConfig, error) {
 // RemedyPlanAgain is what to do about a saved plan that is out of date.
 const RemedyPlanAgain = "plan again, and review that"
 
-// LimitTo refuses a fresh plan of a saved config, unless it does only what was reviewed. It then keeps the plan from growing.
-func (p *Plan) LimitTo(saved Saved) error {
+// LimitToSaved refuses a fresh plan of a saved config, unless it does only what was reviewed. It then keeps the plan from growing.
+func (p *Plan) LimitToSaved() error {
+	saved := p.Saved
 	if p.Cluster.ARN != saved.ClusterARN {
 		return apis.Refuse(fmt.Sprintf("the plan is for %s, not %s", saved.ClusterARN, p.Cluster.ARN), "use that account's credentials")
 	}
@@ -114,8 +120,8 @@ func (p *Plan) LimitTo(saved Saved) error {
 // Its digests cannot be compared, since they were made from the wording of messages.
 func matchesFormat1(fresh, saved []Line) bool {
 	return !slices.ContainsFunc(fresh, func(line Line) bool {
-		// Format 1 sent resolveConflicts without showing it, and did not tag old stacks.
-		if line.What == whatResolveConflicts || state.IsOldStackTag(line.Key) {
+		// Format 1 sent resolveConflicts without showing it, did not read pods, and did not tag old stacks.
+		if line.What == whatResolveConflicts || line.What == whatAccess || state.IsOldStackTag(line.Key) {
 			return false
 		}
 		return !slices.ContainsFunc(saved, func(seen Line) bool {

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -37,6 +38,12 @@ type Pods struct {
 	// AccountPattern, if set, matches all their service accounts.
 	AccountPattern string
 	NoSessionTags  bool
+}
+
+// MayInclude reports whether a service account may be one of theirs. An empty Namespace matches any.
+func (p Pods) MayInclude(namespace, account string) bool {
+	matches, _ := path.Match(p.AccountPattern, account)
+	return namespace == cmp.Or(p.Namespace, namespace) && (p.Accounts == nil || matches || slices.Contains(p.Accounts, account))
 }
 
 // subjects returns the "sub" claims of the tokens of some service accounts.

@@ -50,6 +50,9 @@ type changeDocument struct {
 	Error    string       `json:"error,omitzero"`
 	Remedy   string       `json:"remedy,omitzero"`
 	Earlier  string       `json:"earlier,omitzero"`
+	Roles    []addon.Role `json:"roles,omitempty"`
+	// Outdated is the plan's until there is a result.
+	Outdated []addon.Outdated `json:"workloadsToRestart,omitempty"`
 }
 
 // NewDocument describes a run. err is what stopped the command as a whole, if anything did.
@@ -75,8 +78,10 @@ func changeDocuments(r *fleet.Report) []changeDocument {
 	for i, c := range r.Plan.Changes {
 		d := &documents[i]
 		*d = changeDocument{Kind: c.ID.Kind, Name: c.ID.String(), Action: c.Action, DependsOn: names(c.DependsOn), Diff: c.Diff, Warnings: c.Warnings}
+		d.Outdated = c.Pods.Outdated
 		if r.Result != nil {
 			o := r.Result.Outcomes[i]
+			d.Roles, d.Outdated = o.Roles, o.Outdated
 			d.Status, d.Seconds, d.UpdateID = o.Status, math.Round(o.Elapsed.Seconds()*10)/10, o.UpdateID
 			d.Error, d.Remedy, d.Earlier, d.Warnings = o.Error, o.Remedy, o.Earlier, slices.Concat(d.Warnings, o.Warnings)
 		}

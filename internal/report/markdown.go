@@ -48,7 +48,7 @@ func Markdown(out io.Writer, command string, reports []*fleet.Report, err error)
 }
 
 func warnOfRisks(page *strings.Builder, reports []*fleet.Report) {
-	heading := "> [!WARNING]\n> Role deletions and downgrades:\n"
+	heading := "> [!WARNING]\n> Risks:\n"
 	for _, r := range reports {
 		if r.Plan == nil {
 			continue

@@ -1,5 +1,5 @@
 // Package sandbox simulates one region of an AWS account behind the real wire
-// protocols: EKS, CloudFormation, IAM, STS and a corner of the Kubernetes API.
+// protocols: EKS, CloudFormation, IAM, STS and the pods and workloads of Kubernetes.
 //
 // It means to be no kinder than AWS. Writes are asynchronous, reads can be
 // stale, and nothing stops a client from deleting a role that pods still use,
@@ -26,12 +26,14 @@ import (
 // AccountID is the number of every simulated account.
 const AccountID = "111122223333"
 
+const defaultPageSize = 100
+
 // Options describes an account. With the zero value everything takes no time.
 type Options struct {
 	Region    string // us-west-2 if empty; clients of other regions see no clusters
 	Partition string // aws if empty
 	Timing    Timing
-	PageSize  int // the most items in one page of any listing; 100 if zero
+	PageSize  int // the most items in one page of any listing; as in AWS if zero
 	// RateLimits holds the calls a second that a service ("eks",
 	// "cloudformation", "iam", "sts") admits, after a burst of twice as many.
 	RateLimits map[string]float64
@@ -71,7 +73,7 @@ type Account struct {
 func New(opts Options) *Account {
 	opts.Region = cmp.Or(opts.Region, "us-west-2")
 	opts.Partition = cmp.Or(opts.Partition, "aws")
-	opts.PageSize = cmp.Or(opts.PageSize, 100)
+	opts.PageSize = cmp.Or(opts.PageSize, defaultPageSize)
 	limiters := map[string]*rate.Limiter{}
 	for service, limit := range opts.RateLimits {
 		limiters[service] = rate.NewLimiter(rate.Limit(limit), max(1, int(2*limit)))

@@ -38,10 +38,9 @@ type Addon struct {
 	LingeringIRSARole string
 	// PastUpdates is how many successful updates it had long ago. It is read only when adding.
 	PastUpdates int
-	// PodRoles are the role ARNs that its pods run on, which follow the add-on's only when
-	// a rollout replaces them and ends healthy. When adding, nil means the add-on's own.
-	PodRoles []string
-	ARN      string // set by the account
+	// OldPodRole is the role that an update has left its pods on. It is read only when adding.
+	OldPodRole string
+	ARN        string // set by the account
 }
 
 // Issue is a problem with an add-on's health.
@@ -56,6 +55,7 @@ type addon struct {
 	cluster               *Cluster
 	owned                 map[string]*association // by service account; stands for Addon.Associations
 	updates               []*update               // oldest first
+	madeWorkloads         []*workload
 	stale                 staleView[addonView]
 	createdAt, modifiedAt time.Time
 }
@@ -72,8 +72,11 @@ func (c *Cluster) AddAddon(spec Addon) {
 	}
 	added := c.install(spec.Name, spec.Namespace)
 	added.assign(spec)
-	if spec.PodRoles == nil && spec.Status != statusCreating && spec.Status != statusCreateFailed {
-		added.PodRoles = added.boundRoles()
+	for _, owned := range added.owned {
+		owned.backdate()
+	}
+	if spec.Status != statusCreating && spec.Status != statusCreateFailed {
+		added.arrangePods(spec.OldPodRole)
 	}
 	for range spec.PastUpdates {
 		past := added.recordUpdate(nil)
@@ -93,6 +96,9 @@ func (c *Cluster) EditAddon(name string, edit func(*Addon)) {
 	c.account.lock()
 	defer c.account.unlock()
 	if edited := c.addons[name]; edited != nil {
+		if spec.IRSARole != edited.IRSARole {
+			edited.annotate(spec.IRSARole)
+		}
 		edited.assign(spec)
 		if spec.Status != status {
 			edited.enter(spec.Status)
@@ -119,10 +125,8 @@ func (c *Cluster) install(name, namespace string) *addon {
 		Name:      name,
 		Namespace: cmp.Or(namespace, defaultNamespace(name)),
 		Tags:      map[string]string{},
-		PodRoles:  c.preservedPodRoles[name],
 		ARN:       a.arn(serviceEKS, path+"/"+a.newID(path).String()),
 	}}
-	delete(c.preservedPodRoles, name)
 	c.addons[name], c.namespaces[installed.Namespace] = installed, true
 	a.tagsByARN[installed.ARN] = installed.Tags
 	return installed
@@ -130,7 +134,7 @@ func (c *Cluster) install(name, namespace string) *addon {
 
 func (ad *addon) assign(spec Addon) {
 	ad.Version, ad.Values, ad.IRSARole, ad.HandEdited = spec.Version, spec.Values, spec.IRSARole, spec.HandEdited
-	ad.Issues, ad.Outcomes, ad.PodRoles = slices.Clone(spec.Issues), slices.Clone(spec.Outcomes), slices.Clone(spec.PodRoles)
+	ad.Issues, ad.Outcomes = slices.Clone(spec.Issues), slices.Clone(spec.Outcomes)
 	ad.LingeringIRSARole = spec.LingeringIRSARole
 	clear(ad.Tags)
 	maps.Copy(ad.Tags, spec.Tags)
@@ -157,7 +161,7 @@ func (ad *addon) enter(status string) {
 func (ad *addon) snapshot() Addon {
 	s := ad.Addon
 	s.Tags, s.Associations = maps.Clone(s.Tags), ad.associationRoles()
-	s.Issues, s.Outcomes, s.PodRoles = slices.Clone(s.Issues), slices.Clone(s.Outcomes), slices.Clone(s.PodRoles)
+	s.Issues, s.Outcomes = slices.Clone(s.Issues), slices.Clone(s.Outcomes)
 	return s
 }
 
@@ -169,20 +173,11 @@ func (ad *addon) associationRoles() map[string]string {
 	return roles
 }
 
-// boundRoles returns the roles that a new pod would get.
-func (ad *addon) boundRoles() []string {
-	roles := slices.Collect(maps.Values(ad.associationRoles()))
-	if ad.IRSARole != "" {
-		roles = append(roles, ad.IRSARole)
-	}
-	slices.Sort(roles)
-	return slices.Compact(roles)
-}
-
 // setAssociations replaces the whole set that the add-on owns.
 func (ad *addon) setAssociations(roles map[string]string) {
 	for serviceAccount, owned := range ad.owned {
 		if _, kept := roles[serviceAccount]; !kept {
+			owned.leaveRole(0)
 			owned.remove()
 		}
 	}
@@ -193,6 +188,7 @@ func (ad *addon) setAssociations(roles map[string]string) {
 			owned.owner, ad.owned[serviceAccount] = ad, owned
 		}
 		if owned.RoleARN != roles[serviceAccount] {
+			owned.leaveRole(0)
 			owned.RoleARN, owned.modifiedAt = roles[serviceAccount], ad.cluster.account.clock.stamp()
 		}
 	}

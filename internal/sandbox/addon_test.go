@@ -1,6 +1,7 @@
 package sandbox_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -98,7 +99,7 @@ func TestOutcomes(t *testing.T) {
 				w.equal("update", string(w.describeUpdate(cni, id).Status), c.update)
 				w.equal("final status", w.addon(cni).Status, c.final)
 				w.equal("has the new version", w.addon(cni).Version == *newest(cni), c.newVersion)
-				w.equal("pods have the new role", w.addon(cni).PodRoles[0] == role, c.newPods)
+				w.equal("pods have the new role", slices.Equal(w.cluster.Identities("kube-system", "aws-node"), []string{role}), c.newPods)
 			})
 		})
 	}

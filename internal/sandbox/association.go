@@ -25,7 +25,6 @@ type association struct {
 	cluster               *Cluster
 	owner                 *addon
 	deleted               bool
-	earlierRoles          []string // whose credentials its pods may have cached
 	createdAt, modifiedAt time.Time
 }
 
@@ -33,7 +32,13 @@ type association struct {
 func (c *Cluster) AddAssociation(spec Association) {
 	c.account.lock()
 	defer c.account.unlock()
-	c.associate(spec)
+	c.associate(spec).backdate()
+}
+
+// backdate makes an association that was arranged look a day old.
+func (as *association) backdate() {
+	as.createdAt = as.createdAt.AddDate(0, 0, -1)
+	as.modifiedAt = as.createdAt
 }
 
 // TagAssociation sets a tag as somebody else might have.

@@ -2,16 +2,14 @@ package sandbox
 
 import (
 	"fmt"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
-	"time"
 )
 
-// credentialLifetime is how long a pod keeps the credentials that pod identity gave it.
-const credentialLifetime = 6 * time.Hour
-
 // Violations lists what clients did that AWS allows and that would do harm:
-// taking a role from under its users, handing out one that they had deleted,
+// taking a role or its trust from under its users, handing out one that they had deleted,
 // and writing to a role other than through its stack.
 func (a *Account) Violations() []string {
 	a.lock()
@@ -40,9 +38,6 @@ func (a *Account) auditBinding(roleARN, user string) {
 
 func (a *Account) auditRoleLoss(lost *role) {
 	for _, c := range a.clusterOrder {
-		if strings.Contains(lost.Trust, c.issuer) && !strings.Contains(lost.Trust, ":sub") {
-			a.violation("role %s was deleted though any pod of cluster %s may run on it", lost.Name, c.name)
-		}
 		if users := c.usersOf(lost.ARN); len(users) > 0 {
 			a.violation("role %s was deleted while in use in cluster %s by %s", lost.Name, c.name, slices.Min(users))
 		}
@@ -54,27 +49,53 @@ func (c *Cluster) usersOf(roleARN string) []string {
 	for name, installed := range c.addons {
 		if installed.IRSARole == roleARN {
 			users = append(users, "add-on "+name)
-		} else if slices.Contains(installed.PodRoles, roleARN) && !installed.credentialsExpired(roleARN) {
-			users = append(users, "the pods of "+name)
-		}
-	}
-	for name, roles := range c.preservedPodRoles {
-		if slices.Contains(roles, roleARN) {
-			users = append(users, "the preserved pods of "+name)
 		}
 	}
 	for key, bound := range c.associations {
 		if bound.RoleARN == roleARN || bound.TargetRoleARN == roleARN {
 			users = append(users, "association "+key)
-		} else if slices.Contains(bound.earlierRoles, roleARN) && time.Since(bound.modifiedAt) < credentialLifetime {
-			users = append(users, "the pods of "+key)
 		}
+	}
+	for key, account := range c.serviceAccounts {
+		if account.Annotations[roleAnnotation] == roleARN {
+			users = append(users, "service account "+key)
+		}
+	}
+	for _, p := range c.podsOn(roleARN) {
+		users = append(users, "the pods of "+p.workload.Name)
 	}
 	return users
 }
 
-// credentialsExpired reports whether pods that an update left on a pod identity role have had to renew since.
-func (ad *addon) credentialsExpired(roleARN string) bool {
-	n, role := len(ad.updates), ad.cluster.account.roleByARN(roleARN)
-	return n > 0 && role != nil && trustsPods(role.Trust) && time.Since(time.Time(ad.updates[n-1].CreatedAt)) >= credentialLifetime
+func (c *Cluster) podsOn(roleARN string) []*pod {
+	// A caller that cannot see pods has only EKS's word that a rollout has ended.
+	unseen := c.account.isDenied(Call{Service: serviceKubernetes, Action: "ListPods"})
+	return slices.DeleteFunc(c.allPods(), func(p *pod) bool {
+		return p.workload.isDeleted || unseen && !p.deadline.IsZero() || !slices.Contains(p.roles(), roleARN)
+	})
 }
+
+// auditTrust is told of a role's new trust policy before that takes effect.
+func (a *Account) auditTrust(changed *role, trust string) {
+	for _, c := range a.clusterOrder {
+		for _, p := range c.podsOn(changed.ARN) {
+			if p.isTrustedBy(changed.Trust) && !p.isTrustedBy(trust) {
+				a.violation("role %s stopped trusting the pods of %s in cluster %s", changed.Name, p.workload.Name, c.name)
+			}
+		}
+	}
+}
+
+func (p *pod) isTrustedBy(trust string) bool {
+	w := p.workload
+	if p.irsaRole == "" {
+		return trustsPods(trust)
+	}
+	subjects := subjectPattern.FindAllString(trust, -1)
+	return strings.Contains(trust, w.cluster.issuer) && (subjects == nil || slices.ContainsFunc(subjects, func(pattern string) bool {
+		matches, _ := path.Match(pattern, "system:serviceaccount:"+w.Namespace+":"+w.ServiceAccount)
+		return matches
+	}))
+}
+
+var subjectPattern = regexp.MustCompile(`system:serviceaccount:[^"]+`)

@@ -21,14 +21,14 @@ func TestAuditOfDeletingARole(t *testing.T) {
 		user  string
 	}{
 		"still bound":                          {func(*world) {}, "add-on vpc-cni"},
-		"during a rollout":                     {dropRole, "the pods of vpc-cni"},
-		"after an update that replaces no pod": {func(w *world) { dropRole(w); w.account.Settle() }, "the pods of vpc-cni"},
+		"during a rollout":                     {dropRole, "the pods of aws-node"},
+		"after an update that replaces no pod": {func(w *world) { dropRole(w); w.account.Settle() }, "the pods of aws-node"},
 		"after a rollout": {func(w *world) {
 			must(w.update(cni, eks.UpdateAddonInput{AddonVersion: new("v1.23.0-eksbuild.1")}))
 			w.account.Settle()
 		}, ""},
 		"add-on deleted":   {func(w *world) { remove(w, false) }, ""},
-		"add-on preserved": {func(w *world) { remove(w, true) }, "the preserved pods of vpc-cni"},
+		"add-on preserved": {func(w *world) { remove(w, true) }, "service account kube-system/aws-node"},
 		"used elsewhere": {func(w *world) {
 			other := w.account.AddCluster(sandbox.ClusterSpec{Name: "other"})
 			other.AddAssociation(sandbox.Association{Namespace: "apps", ServiceAccount: "web", RoleARN: w.addon(cni).IRSARole})

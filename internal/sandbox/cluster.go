@@ -14,6 +14,8 @@ type ClusterSpec struct {
 	IPv6           bool
 	AutoMode       bool
 	NoOIDCProvider bool // the cluster has an issuer, but IAM does not know it
+	// Endpoint and Authority, in base64, name a Kubernetes API that stands in for the simulated one.
+	Endpoint, Authority string
 }
 
 // Cluster is an EKS cluster in an account.
@@ -24,15 +26,17 @@ type Cluster struct {
 	issuer    string // without https://
 	createdAt time.Time
 
-	addons            map[string]*addon
-	preservedPodRoles map[string][]string     // by the name of the deleted add-on
-	updates           map[string]*update      // by ID
-	associations      map[string]*association // by namespace/serviceAccount
-	associationsByID  map[string]*association
-	associationOrder  []*association    // deleted ones too, so that page tokens hold
-	justDeleted       map[string]string // association IDs by namespace/serviceAccount
-	namespaces        map[string]bool
-	serviceAccounts   map[string]ServiceAccount // by namespace/name
+	addons           map[string]*addon
+	updates          map[string]*update      // by ID
+	associations     map[string]*association // by namespace/serviceAccount
+	associationsByID map[string]*association
+	associationOrder []*association    // deleted ones too, so that page tokens hold
+	justDeleted      map[string]string // association IDs by namespace/serviceAccount
+	namespaces       map[string]bool
+	serviceAccounts  map[string]ServiceAccount // by namespace/name
+	workloads        map[string]*workload      // by namespace/name
+	pods             []*pod                    // those that are gone too, so that page tokens hold
+	pastRoles        map[string][]pastRole     // by namespace/serviceAccount
 }
 
 // AddCluster adds a cluster with no add-ons.
@@ -46,19 +50,20 @@ func (a *Account) AddCluster(spec ClusterSpec) *Cluster {
 	spec.Status = cmp.Or(spec.Status, statusActive)
 	id := a.newID("cluster/" + spec.Name)
 	c := &Cluster{
-		account:           a,
-		name:              spec.Name,
-		spec:              spec,
-		issuer:            fmt.Sprintf("oidc.eks.%s.%s/id/%X", a.opts.Region, a.urlSuffix(), id[:]),
-		createdAt:         a.clock.stamp(),
-		addons:            map[string]*addon{},
-		preservedPodRoles: map[string][]string{},
-		updates:           map[string]*update{},
-		associations:      map[string]*association{},
-		associationsByID:  map[string]*association{},
-		justDeleted:       map[string]string{},
-		namespaces:        map[string]bool{"default": true, kubeSystem: true},
-		serviceAccounts:   map[string]ServiceAccount{},
+		account:          a,
+		name:             spec.Name,
+		spec:             spec,
+		issuer:           fmt.Sprintf("oidc.eks.%s.%s/id/%X", a.opts.Region, a.urlSuffix(), id[:]),
+		createdAt:        a.clock.stamp(),
+		addons:           map[string]*addon{},
+		workloads:        map[string]*workload{},
+		pastRoles:        map[string][]pastRole{},
+		updates:          map[string]*update{},
+		associations:     map[string]*association{},
+		associationsByID: map[string]*association{},
+		justDeleted:      map[string]string{},
+		namespaces:       map[string]bool{"default": true, kubeSystem: true},
+		serviceAccounts:  map[string]ServiceAccount{},
 	}
 	a.clusters[c.name] = c
 	a.clusterOrder = append(a.clusterOrder, c)

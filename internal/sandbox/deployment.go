@@ -132,6 +132,7 @@ func (d *deployment) confer(a *Account, old *deployment, stackTags map[string]st
 		}
 		isNew := old.roles[id] != ro
 		if isNew || g.trust != old.grants[id].trust {
+			a.auditTrust(ro, g.trust)
 			ro.Trust = g.trust
 		}
 		if isNew || g.boundary != old.grants[id].boundary {

@@ -51,6 +51,11 @@ func (a *Account) serve(httpRequest *http.Request) (reply, error) {
 	}
 	r.At = time.Now()
 	fault := a.chooseFault(r.Call)
+	if strings.HasPrefix(r.Action, watchVerb) && fault == NoFault {
+		if err := a.waitForChange(ctx, r); err != nil {
+			return reply{}, err
+		}
+	}
 	answer := a.answer(r, fault)
 	switch fault {
 	case Hang:
@@ -134,7 +139,7 @@ func readRequest(httpRequest *http.Request) (*request, error) {
 		r.protocol = &queryProtocol
 		r.readForm()
 	}
-	r.Write = isWrite(r.Action)
+	r.Write = isWrite(r.Action) && !r.params.Has("dryRun")
 	return r, nil
 }
 
@@ -150,7 +155,7 @@ func credentialScope(credential string) (region, service string) {
 }
 
 func isWrite(action string) bool {
-	for _, verb := range []string{"Describe", "List", "Get", "Assume", http.MethodGet} {
+	for _, verb := range []string{"Describe", "List", "Get", watchVerb, "Assume", http.MethodGet} {
 		if strings.HasPrefix(action, verb) {
 			return false
 		}

@@ -140,7 +140,7 @@ func updateAssociation(as *association, r *request) (any, error) {
 		next.DisableSessionTags == as.DisableSessionTags && next.Policy == as.Policy {
 		return nil, eksInvalidRequest.with("The update must change at least one property of the association")
 	}
-	as.earlierRoles = append(as.earlierRoles, as.RoleARN)
+	as.leaveRole(a.opts.Timing.WebhookLag)
 	as.Association, as.modifiedAt = next, a.clock.stamp()
 	return describeAssociation(as, r)
 }
@@ -148,6 +148,7 @@ func updateAssociation(as *association, r *request) (any, error) {
 func deleteAssociation(as *association, r *request) (any, error) {
 	c := as.cluster
 	as.remove()
+	delete(c.pastRoles, as.key()) // its pods are meant to lose access
 	c.justDeleted[as.key()] = as.ID
 	c.account.clock.after(c.account.opts.Timing.StaleRead, func() { delete(c.justDeleted, as.key()) })
 	return describeAssociation(as, r)

@@ -1,6 +1,9 @@
 package sandbox
 
-import "strconv"
+import (
+	"cmp"
+	"strconv"
+)
 
 func onCluster(handle func(*Cluster, *request) (any, error)) handler {
 	return func(a *Account, r *request) (any, error) {
@@ -56,7 +59,7 @@ func describeCluster(c *Cluster, _ *request) (any, error) {
 		Version:         c.spec.Version,
 		PlatformVersion: "eks.12",
 		Status:          c.spec.Status,
-		Endpoint:        c.account.kubernetesURL + kubernetesPrefix + c.name,
+		Endpoint:        cmp.Or(c.spec.Endpoint, c.account.kubernetesURL+kubernetesPrefix+c.name),
 		CreatedAt:       epoch(c.createdAt),
 		Tags:            map[string]string{},
 		Network:         networkView{IPFamily: "ipv4", IPv4CIDR: "172.20.0.0/16"},
@@ -69,8 +72,8 @@ func describeCluster(c *Cluster, _ *request) (any, error) {
 	if c.spec.AutoMode {
 		view.Compute = &computeView{Enabled: true}
 	}
-	var err error
-	view.Authority.Data, err = certificateAuthority()
+	authority, err := certificateAuthority()
+	view.Authority.Data = cmp.Or(c.spec.Authority, authority)
 	return member("cluster", view), err
 }
 

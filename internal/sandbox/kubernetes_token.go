@@ -22,17 +22,17 @@ const (
 func authenticated(handle func(*Cluster, *request) (any, error)) handler {
 	return func(a *Account, r *request) (any, error) {
 		c := a.clusters[r.Cluster]
-		if c == nil || !c.accepts(r.header.Get("Authorization")) {
+		if c == nil || !c.AcceptsToken(strings.TrimPrefix(r.header.Get("Authorization"), "Bearer ")) {
 			return nil, kubernetesUnauthorized.with("Unauthorized")
 		}
 		return handle(c, r)
 	}
 }
 
-// accepts checks a bearer token: a recent, presigned GetCallerIdentity that
+// AcceptsToken checks a bearer token: a recent, presigned GetCallerIdentity that
 // signs this cluster's name. The URL in it is only read, never fetched.
-func (c *Cluster) accepts(authorization string) bool {
-	encoded, ok := strings.CutPrefix(authorization, "Bearer k8s-aws-v1.")
+func (c *Cluster) AcceptsToken(token string) bool {
+	encoded, ok := strings.CutPrefix(token, "k8s-aws-v1.")
 	text, err := base64.RawURLEncoding.DecodeString(encoded)
 	if !ok || err != nil {
 		return false

@@ -30,7 +30,7 @@ func TestKubernetesInProcess(t *testing.T) {
 		config := w.account.Config()
 		endpoint := must(w.eks.DescribeCluster(w.ctx, &eks.DescribeClusterInput{Name: demo})).Cluster.Endpoint
 		exerciseKubernetes(w.T, config, config.HTTPClient, *endpoint)
-		w.equal("service accounts", w.cluster.ServiceAccounts(), map[string]sandbox.ServiceAccount{"apps/web": {Namespace: "apps", Name: "web"}})
+		w.equal("service account", w.cluster.ServiceAccounts()["apps/web"], sandbox.ServiceAccount{Namespace: "apps", Name: "web"})
 	})
 }
 

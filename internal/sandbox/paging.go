@@ -1,6 +1,9 @@
 package sandbox
 
-import "strconv"
+import (
+	"math"
+	"strconv"
+)
 
 // cursor is where a page starts and how much it may hold.
 type cursor struct{ start, size int }
@@ -13,8 +16,13 @@ func (a *Account) cursor(r *request) (cursor, error) {
 		kind, tokenField, sizeField = eksInvalidParameter, "nextToken", "maxResults"
 	case serviceIAM:
 		tokenField, sizeField = "Marker", "MaxItems"
+	case serviceKubernetes:
+		kind, tokenField, sizeField = kubernetesInvalid, "continue", "limit"
 	}
 	at := cursor{size: a.opts.PageSize}
+	if r.Service == serviceKubernetes && at.size == defaultPageSize {
+		at.size = math.MaxInt // it has no limit of its own
+	}
 	if token := r.params.Get(tokenField); token != "" {
 		start, err := strconv.Atoi(token)
 		if err != nil || start < 0 {

@@ -38,6 +38,12 @@ type rollout struct {
 
 func (ad *addon) rollOut(r rollout) {
 	outcome := ad.nextOutcome(r)
+	if outcome != Conflict {
+		ad.annotate(ad.IRSARole)
+	}
+	if outcome != OK && outcome != Conflict && !r.keepsPods {
+		ad.startStuckPod()
+	}
 	if outcome == Stuck {
 		ad.cancel()
 		return
@@ -85,24 +91,23 @@ func (ad *addon) finish(r rollout, outcome Outcome) {
 		}
 		ad.fail(r, failed, issueConflict)
 	case outcome == OK:
-		running := ad.PodRoles
-		ad.becomeHealthy()
-		if r.keepsPods {
-			ad.PodRoles = running
-		}
+		ad.becomeHealthy(r)
 		if r.update != nil {
 			r.update.Status = updateSuccessful
 		}
 	default:
 		ad.fail(r, statusDegraded, issueReplicas)
 		if outcome == Recovers {
-			ad.schedule(&a.clock, r.duration, ad.becomeHealthy)
+			ad.schedule(&a.clock, r.duration, func() { ad.becomeHealthy(r) })
 		}
 	}
 }
 
-func (ad *addon) becomeHealthy() {
-	ad.Status, ad.Issues, ad.PodRoles = statusActive, nil, ad.boundRoles()
+func (ad *addon) becomeHealthy(r rollout) {
+	ad.Status, ad.Issues = statusActive, nil
+	if !r.keepsPods {
+		ad.replacePods()
+	}
 }
 
 func (ad *addon) fail(r rollout, status string, issue Issue) {
@@ -125,9 +130,8 @@ func (ad *addon) startDeleting(preserve bool) {
 	ad.interrupt()
 	ad.Status = statusDeleting
 	ad.schedule(&a.clock, a.opts.Timing.rollout(ad.Name), func() {
-		if preserve {
-			c.preservedPodRoles[ad.Name] = ad.PodRoles
-		} else {
+		if !preserve {
+			ad.deleteWorkloads()
 			ad.setAssociations(nil)
 		}
 		delete(c.addons, ad.Name)

@@ -13,6 +13,9 @@ type Timing struct {
 	StackDelete  time.Duration            // deleting or rolling back a stack
 	IAMLag       time.Duration            // until EKS can see a new role
 	StaleRead    time.Duration            // until every read shows an accepted write
+	WebhookLag   time.Duration            // until new pods get a standalone association's change
+	PodStart     time.Duration            // until a new pod is ready
+	PodStop      time.Duration            // until a terminating pod has ended
 }
 
 // QuickTiming is slow enough to watch and quick enough for a demonstration.
@@ -24,6 +27,8 @@ func QuickTiming() Timing {
 		ChangeSet:    300 * time.Millisecond,
 		StackWrite:   800 * time.Millisecond,
 		StackDelete:  500 * time.Millisecond,
+		PodStart:     300 * time.Millisecond,
+		PodStop:      200 * time.Millisecond,
 	}
 }
 
@@ -46,6 +51,9 @@ func RealisticTiming() Timing {
 		ChangeSet:    5 * time.Second,
 		StackWrite:   22 * time.Second,
 		StackDelete:  12 * time.Second,
+		WebhookLag:   10 * time.Second,
+		PodStart:     5 * time.Second,
+		PodStop:      3 * time.Second,
 	}
 }
 

@@ -34,6 +34,9 @@ type AssociationSettings struct {
 // ID identifies the association by its service account.
 func (a *Association) ID() ID { return AssociationID(a.Namespace, a.ServiceAccount) }
 
+// Account returns the association's service account.
+func (a *Association) Account() Account { return Account{a.Namespace, a.ServiceAccount} }
+
 // Owner returns the name of the add-on that made the association, or "".
 func (a *Association) Owner() string {
 	// The ARN ends in addon/CLUSTER/NAME/UUID.

@@ -35,6 +35,9 @@ func (id ID) String() string {
 	return id.Namespace + "/" + id.Name
 }
 
+// Account returns the service account of an association.
+func (id ID) Account() Account { return Account{id.Namespace, id.Name} }
+
 // Compare orders IDs by kind and then by name.
 func Compare(a, b ID) int {
 	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.String(), b.String()))

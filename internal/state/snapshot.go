@@ -28,6 +28,9 @@ type Snapshot struct {
 	LastUpdates  Table[string, *Update] // by add-on
 	Associations Table[ID, *Association]
 
+	Pods      Table[string, *Pods] // by namespace, or AllNamespaces
+	Workloads Table[WorkloadName, *Workload]
+
 	Listings     Table[ListingKey, *Listing]
 	Releases     Table[ReleaseKey, *Release]
 	OfferedNames Table[string, []string] // by Kubernetes version
@@ -49,9 +52,12 @@ type Snapshot struct {
 // Cluster returns the cluster, or nil if it does not exist.
 func (s *Snapshot) Cluster() *Cluster { return s.Clusters.Get(s.Name).Value }
 
+// AllNamespaces is the key of a whole cluster's Pods.
+const AllNamespaces = ""
+
 // ForgetUsers drops who uses which role, so that it is read again.
 func (s *Snapshot) ForgetUsers() {
-	s.Neighbours, s.Users = Table[string, []string]{}, Table[string, []User]{}
+	s.Neighbours, s.Users, s.Pods = Table[string, []string]{}, Table[string, []User]{}, Table[string, *Pods]{}
 }
 
 // InstanceProfile is an instance profile that holds a role, or has the role's name.

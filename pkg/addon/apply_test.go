@@ -99,6 +99,9 @@ func TestEachFaultAtEachCallIsSurvived(t *testing.T) {
 			w.prod.AddAddon(sandbox.Addon{Name: "adot", Version: "v0.151.0-eksbuild.2", Associations: map[string]string{
 				metrics: w.podRole("adot", metrics, route53), traces: w.podRole("adot", traces, route53),
 			}})
+			if fault == sandbox.Hang { // Kubernetes gets fewer tries than AWS, as a run can do without it
+				w.allowWarning("the Kubernetes API does not answer")
+			}
 			var calls atomic.Int64
 			w.SetFaults(func(sandbox.Call) sandbox.Fault {
 				if calls.Add(1)%4 == 0 {

@@ -74,11 +74,14 @@ func (c *Client) read(ctx context.Context, config *apis.ClusterConfig, needsOf f
 // Plan reads the cluster and returns what it takes to make it match. It writes
 // nothing. An error of type [apis.Problems] lists every reason to refuse.
 func (c *Client) Plan(ctx context.Context, config *apis.ClusterConfig, options Options) (*Plan, error) {
-	input := plan.Input{Config: config, Options: options, Files: c.files}
+	return c.plan(ctx, plan.Input{Config: config, Options: options, Files: c.files})
+}
+
+func (c *Client) plan(ctx context.Context, input plan.Input) (*Plan, error) {
 	if err := input.Check(); err != nil {
 		return nil, err
 	}
-	snapshot, err := c.read(ctx, config, func(s *state.Snapshot) *state.Needs { return plan.Needs(input, s) })
+	snapshot, err := c.read(ctx, input.Config, func(s *state.Snapshot) *state.Needs { return plan.Needs(input, s) })
 	if err != nil {
 		return nil, err
 	}
@@ -87,12 +90,12 @@ func (c *Client) Plan(ctx context.Context, config *apis.ClusterConfig, options O
 
 // Resume plans a saved config again. It refuses unless that does what was reviewed, or what a killed run left of it.
 func (c *Client) Resume(ctx context.Context, config *apis.ClusterConfig, saved SavedPlan) (*Plan, error) {
-	fresh, err := c.Plan(ctx, config, saved.Options)
+	fresh, err := c.plan(ctx, plan.Input{Config: config, Options: saved.Options, Files: c.files, Saved: &saved})
 	if problems, refused := errors.AsType[apis.Problems](err); refused {
 		return nil, append(apis.Problems{{Message: "the saved plan no longer holds", Remedy: plan.RemedyPlanAgain}}, problems...)
 	}
 	if err == nil {
-		err = fresh.LimitTo(saved)
+		err = fresh.LimitToSaved()
 	}
 	if err != nil {
 		return nil, err

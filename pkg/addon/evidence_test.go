@@ -50,11 +50,12 @@ func TestAnAddonWhoseLastUpdateFailedKeepsTheRoleWhateverItsStatusOrCluster(t *t
 	for _, cluster := range []string{"prod", "green"} {
 		for _, status := range []string{"ACTIVE", "DEGRADED", "DELETE_FAILED"} {
 			inWorld(t, func(w *world) {
+				w.withoutKubernetes()
 				role, holder := w.dnsOnOurRole(), w.prod
 				if cluster != "prod" {
 					holder = w.AddCluster(sandbox.ClusterSpec{Name: cluster})
 				}
-				holder.AddAddon(sandbox.Addon{Name: ebs, Status: "UPDATE_FAILED", PodRoles: []string{role}})
+				holder.AddAddon(sandbox.Addon{Name: ebs, Status: "UPDATE_FAILED", OldPodRole: role})
 				holder.EditAddon(ebs, func(a *sandbox.Addon) { a.Status = status })
 				w.expectWarning("the last update of " + ebs)
 				w.converges(dnsWithoutPods)

@@ -44,6 +44,7 @@ const (
 	readOnly        = policy + "ReadOnlyAccess"
 	route53         = policy + "AmazonRoute53FullAccess"
 	oldEBS, newEBS  = policy + "service-role/AmazonEBSCSIDriverPolicy", policy + "AmazonEBSCSIDriverPolicyV2"
+	roleAnnotation  = "eks.amazonaws.com/role-arn"
 	dnsStack        = "eksctl-prod-addon-external-dns-podidentityrole-external-dns"
 	dnsDefaults     = "addons: [{name: external-dns, useDefaultPodIdentityAssociations: true}]"
 	dnsWithoutPods  = "addons: [{name: external-dns, podIdentityAssociations: []}]"
@@ -105,6 +106,12 @@ func (w *world) load(text string) *apis.ClusterConfig {
 		w.Fatalf("%v\nin:\n%s", err, text)
 	}
 	return configs[0]
+}
+
+// withoutKubernetes makes every call to the cluster's own API fail, as for a caller with no access entry.
+func (w *world) withoutKubernetes() {
+	w.SetDenied("kubernetes")
+	w.allowWarning("did not check which identity the running pods have")
 }
 
 func (w *world) client() *addon.Client { return addon.NewClient(w.Config()) }

@@ -26,7 +26,7 @@ func TestIdentityTable(t *testing.T) {
 	} {
 		for start, want := range map[string]string{"pods": row.fromPods, "IRSA": row.fromIRSA, "absent": row.onInstall} {
 			inWorld(t, func(w *world) {
-				w.allowWarning("it needs IAM, and none is named", "it trusts service accounts other than")
+				w.allowWarning("it needs IAM, and none is named", "--restart replaces those of", "run on it")
 				switch start {
 				case "pods":
 					w.dnsOnOurRole()
@@ -40,8 +40,8 @@ func TestIdentityTable(t *testing.T) {
 				}
 				w.converges(body)
 				w.equal(body+" from "+start, kindOfIdentity(w.addon(dns)), want)
-				// Nothing can show that no pod is on an IRSA role that any pod may assume.
-				stacks := map[bool]int{true: 1}[want != "none"] + map[bool]int{true: 1}[start == "IRSA" && want != "IRSA"]
+				// Taking an IRSA role away replaces no pod, so that role stays.
+				stacks := map[bool]int{true: 1}[want != "none"] + map[bool]int{true: 1}[start == "IRSA" && want == "none"]
 				w.equal(body+" from "+start+": stacks", len(w.Stacks()), stacks)
 			})
 		}

@@ -25,7 +25,9 @@ func TestAStandaloneAssociationIsUpdatedInPlace(t *testing.T) {
 		const target, session = "arn:aws:iam::444455556666:role/far", `{"Statement":[{"Action":"s3:*","Effect":"Allow","Resource":"*"}]}`
 		w.converges(standalone("serviceAccountName: api, createServiceAccount: true, tags: {team: a}, permissionPolicyARNs: [" + readOnly + "]"))
 		created, own := w.prod.Associations()["apps/api"], w.AddRole(sandbox.Role{Name: "own"})
-		w.equal("service accounts", slices.Collect(maps.Keys(w.prod.ServiceAccounts())), []string{"apps/api"})
+		w.equal("service accounts", w.prod.ServiceAccounts()["apps/api"].Name, "api")
+		w.prod.AddWorkload(sandbox.Workload{Namespace: "apps", Name: "api"})
+		w.withoutKubernetes()
 		w.equal("stacks", w.stackNames(), []string{"eksctl-prod-podidentityrole-apps-api"})
 
 		w.refuses(standalone("serviceAccountName: api, roleARN: "+own+", policy: "+session), "disableSessionTags")
@@ -49,9 +51,9 @@ func TestAStandaloneAssociationIsUpdatedInPlace(t *testing.T) {
 
 func TestAClusterAPIThatRefusesStopsTheRunBeforeAnyWrite(t *testing.T) {
 	inWorld(t, func(w *world) {
-		w.SetDenied("kubernetes")
+		w.withoutKubernetes()
 		r := w.update(standalone("serviceAccountName: api, createServiceAccount: true, permissionPolicyARNs: [" + readOnly + "]"))
-		w.says(r, "Kubernetes API", "403")
+		w.says(r, "Kubernetes API denied get serviceaccounts")
 		w.equal("writes", r.writes(), []string(nil))
 	})
 }
@@ -122,6 +124,8 @@ func TestPreservedPodsKeepTheirRoleThroughLaterDeletesAndPrunes(t *testing.T) {
 		w.planning = addon.Options{Mode: addon.Delete, Preserve: true}
 		w.converges(body)
 		w.planning = addon.Options{Mode: addon.Delete}
+		w.says(w.converges(body), "service account external-dns/external-dns names it")
+		w.withoutKubernetes()
 		w.says(w.converges(body), "may have been preserved")
 		w.planning = addon.Options{Prune: true}
 		w.converges(ownedByPlatform + "addons: []")
@@ -168,6 +172,7 @@ func TestPrune(t *testing.T) {
 
 func TestPreservedPodsKeepARoleThatWasMadeForAnotherAddon(t *testing.T) {
 	inWorld(t, func(w *world) {
+		w.withoutKubernetes()
 		w.expectWarning("it is not installed")
 		role := w.irsaRole(dns, route53)
 		w.prod.AddAddon(sandbox.Addon{Name: dns, IRSARole: role})
@@ -182,6 +187,7 @@ func TestPreservedPodsKeepARoleThatWasMadeForAnotherAddon(t *testing.T) {
 func TestADeleteThatHasToOutwaitAnotherUpdateIsFinishedLater(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.converges("addons: [{name: external-dns, attachPolicyARNs: [" + route53 + "]}]")
+		w.withoutKubernetes()
 		w.allowWarning("it is not installed")
 		w.prod.AddAddon(sandbox.Addon{Name: cni, Status: "UPDATING"})
 		w.planning.Mode = addon.Delete

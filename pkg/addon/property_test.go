@@ -1,6 +1,7 @@
 package addon_test
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -31,6 +32,7 @@ var usualWarnings = []string{
 	"for the next run to remove", "nothing to roll back to", "keeps its old policies",
 	" uses it", "the file gives it to", "has not succeeded", "is free once the add-on is ACTIVE", "credentials",
 	"outside its stack", "instance profile nodes", "it trusts service accounts other than", "EKS replaces no pod", "may have been preserved",
+	"running pods keep their earlier identity", "run on it", "names it; change or remove that",
 }
 
 // forSeeds runs a property on a new scene for each seed. A failure names its seed, for -seed N -cases 1.
@@ -65,8 +67,8 @@ func history(calls []sandbox.Call) string {
 	return lines.String()
 }
 
-// From any state, with any file, and whatever goes wrong: no role in use is
-// deleted, nothing foreign is touched, a rerun converges, and its plan is then empty.
+// From any state, with any file, and whatever goes wrong: no running pod loses its role
+// or its trust, nothing foreign is touched, a rerun converges, and its plan is then empty.
 func TestAnyRunIsSafeAndTheNextOneFinishes(t *testing.T) {
 	var converged atomic.Int64
 	t.Cleanup(func() {
@@ -78,7 +80,9 @@ func TestAnyRunIsSafeAndTheNextOneFinishes(t *testing.T) {
 		names := s.arrange()
 		s.complicate(names)
 		s.addNeighbours()
+		s.addWorkloads()
 		s.writeFile(names)
+		s.chooseAccess()
 		foreign := s.foreign()
 		defer func() { s.equal("foreign things", s.foreign(), foreign) }()
 
@@ -87,7 +91,7 @@ func TestAnyRunIsSafeAndTheNextOneFinishes(t *testing.T) {
 			s.equal("writes by a refused run", first.writes(), []string(nil))
 			return
 		}
-		s.SetDenied()
+		s.SetDenied(s.denied...)
 		s.planning.Only = ""
 		time.Sleep(10 * time.Second) // what was arranged to be under way has ended by then
 		if !s.rerun() {
@@ -95,6 +99,7 @@ func TestAnyRunIsSafeAndTheNextOneFinishes(t *testing.T) {
 		}
 		converged.Add(1)
 		s.checkMatchesFile()
+		s.checkPodsHaveTheirIdentity()
 		s.findsNothing(s.file)
 
 		// Roles that pods may have cached go later.
@@ -102,6 +107,16 @@ func TestAnyRunIsSafeAndTheNextOneFinishes(t *testing.T) {
 		s.rerun()
 		s.checkNoStaleStack()
 	})
+}
+
+// chooseAccess leaves the caller without Kubernetes, or else sometimes has it restart workloads.
+func (s *scene) chooseAccess() {
+	if s.oneIn(3) {
+		s.withoutKubernetes()
+		s.denied = []string{"kubernetes"}
+		return
+	}
+	s.planning.Restart = s.oneIn(2)
 }
 
 // chooseFirstRun sometimes narrows the first run to a noun, or denies it a read. Either
@@ -120,7 +135,7 @@ func (s *scene) chooseFirstRun() {
 	if denies {
 		action := pick(s.dice, "iam:GetRole", "iam:ListRolePolicies", "iam:ListInstanceProfilesForRole", "iam:GetPolicy",
 			"eks:ListClusters", "eks:ListUpdates", "eks:ListAddons", "cloudformation:DescribeStackResources")
-		s.SetDenied(action)
+		s.SetDenied(append(s.denied, action)...)
 		s.allowWarning(action + " was denied")
 	}
 }
@@ -128,18 +143,23 @@ func (s *scene) chooseFirstRun() {
 // A saved plan that is killed at any write is finished by the same command, and does nothing more.
 func TestAnySavedPlanIsFinishedAfterAKill(t *testing.T) {
 	forSeeds(t, max(*cases/5, 1), func(s *scene) {
-		s.writeFile(s.arrange())
+		names := s.arrange()
+		s.addWorkloads()
+		s.writeFile(names)
+		s.chooseAccess()
 		saved, err := s.savePlan(s.file)
 		if err != nil {
 			return
 		}
 		s.saved = &saved
+		s.allowWarning("the saved plan kept it")
 		s.allowWarning("its tags have changed") // a stale read can show the tags from before the killed run
 		s.runWith(killedAtWrite)
 		if r := s.attempt(s.Context(), s.file); !r.ok() {
 			s.Fatalf("the rerun did not finish:\n%s\nfor:\n%s", r, apis.YAML(s.file))
 		}
 		s.checkMatchesFile()
+		s.checkPodsHaveTheirIdentity()
 	})
 }
 
@@ -187,6 +207,9 @@ func (s *scene) runWith(trouble int) run {
 	ctx, kill := context.WithCancel(s.Context())
 	defer kill()
 	defer s.SetFaults(nil)
+	if trouble != noTrouble && trouble != secondJob {
+		s.allowWarning("the Kubernetes API")
+	}
 	var calls, writes atomic.Int64
 	var firstWrite sync.Once
 	atCall, atWrite := int64(1+s.IntN(60)), int64(1+s.IntN(5))
@@ -271,6 +294,24 @@ func (s *scene) checkMatchesFile() {
 	}
 }
 
+// checkPodsHaveTheirIdentity wants --restart to have reached every workload that it can, and no other.
+func (s *scene) checkPodsHaveTheirIdentity() {
+	for key, workload := range s.prod.Workloads() {
+		isListed := slices.ContainsFunc(s.file.IAM.PodIdentityAssociations, func(a apis.Association) bool { return a.ServiceAccountName == workload.ServiceAccount })
+		want := s.prod.Associations()[workload.Namespace+"/"+workload.ServiceAccount].RoleARN
+		for _, entry := range s.file.Addons {
+			if slices.Contains(accountsOf[entry.Name], workload.ServiceAccount) {
+				isListed, want = true, cmp.Or(want, s.addon(entry.Name).IRSARole, "none")
+			}
+		}
+		if s.planning.Restart && isListed && workload.Kind != "Job" && !workload.Paused {
+			s.equal("identities of "+key, s.prod.Identities(workload.Namespace, workload.ServiceAccount), []string{want})
+		} else if !s.planning.Restart || workload.Namespace == "backup" || workload.Paused {
+			s.equal("restarts of "+key, workload.Restarts, 0)
+		}
+	}
+}
+
 func (s *scene) checkRole(live, arn string, policies []string) {
 	if arn != "" {
 		s.equal("role", live, arn)
@@ -290,6 +331,9 @@ func (s *scene) checkNoStaleStack() {
 			needed = append(needed, association.RoleARN)
 		}
 	}
+	for _, account := range s.prod.ServiceAccounts() {
+		needed = append(append(needed, account.Annotations[roleAnnotation]), s.prod.Identities(account.Namespace, account.Name)...)
+	}
 	var owners []string
 	for _, entry := range s.file.Addons {
 		if entry.DeclaresIdentity() {
@@ -303,7 +347,7 @@ func (s *scene) checkNoStaleStack() {
 		owner := stack.Tags["alpha.eksctl.io/addon-name"] + stack.Tags["alpha.eksctl.io/podidentityassociation-name"]
 		// Only the pods can show that an IRSA role is unused.
 		isIRSA := strings.Contains(s.Roles()[stack.RoleARN].Trust, s.prod.Issuer())
-		if slices.Contains(owners, owner) && !isIRSA && (stack.RoleARN == "" || !slices.Contains(needed, stack.RoleARN)) {
+		if slices.Contains(owners, owner) && (!isIRSA || s.denied == nil) && (stack.RoleARN == "" || !slices.Contains(needed, stack.RoleARN)) {
 			s.Errorf("stack %s is left over, for:\n%s", stack.Name, apis.YAML(s.file))
 		}
 	}

@@ -30,6 +30,7 @@ func (d dice) options() sandbox.Options {
 	return sandbox.Options{LogCalls: true, PageSize: pick(d, 100, 100, 100, 2), Timing: sandbox.Timing{
 		Call: 10 * time.Millisecond, Rollout: seconds(1, 3), EmptyRollout: time.Second, ChangeSet: 400 * time.Millisecond,
 		StackWrite: seconds(1, 2), StackDelete: 400 * time.Millisecond, IAMLag: seconds(0, 0, 3), StaleRead: seconds(0, 0, 2, 4),
+		WebhookLag: seconds(0, 5, 10), PodStart: seconds(0, 1), PodStop: seconds(0, 1, 5),
 	}}
 }
 
@@ -46,8 +47,11 @@ type scene struct {
 	// foreignRoles and foreignStacks must come through untouched.
 	foreignRoles, foreignStacks []string
 	// held are roles of ours that something foreign depends on.
-	held       []string
-	podRoles   []string
+	held     []string
+	podRoles []string
+	// wideRoles are IRSA roles of ours that any pod may assume.
+	wideRoles  []string
+	denied     []string
 	neighbours []*sandbox.Cluster
 	// lateUses bind roles once the first run has been planned, just before its first write.
 	lateUses []func()
@@ -98,6 +102,9 @@ func (s *scene) install(name string) {
 	case accountsOf[name] == nil || kind == 0:
 	case kind == 1:
 		a.IRSARole = s.irsaRole(name, s.dice.policies()...)
+		if name != cni {
+			s.wideRoles = append(s.wideRoles, a.IRSARole)
+		}
 	case kind == 2:
 		a.IRSARole = s.ownRole(s.prod.IRSATrust("", ""))
 	default:
@@ -157,13 +164,42 @@ func (s *scene) addNeighbours() {
 		case 0:
 			neighbour.AddAddon(sandbox.Addon{Name: ebs, Associations: map[string]string{ebsAccount: role}})
 		case 1:
-			neighbour.AddAddon(sandbox.Addon{Name: ebs, Status: "UPDATE_FAILED", PodRoles: []string{role}})
+			neighbour.AddAddon(sandbox.Addon{Name: ebs, Status: "UPDATE_FAILED", OldPodRole: role})
 			neighbour.EditAddon(ebs, func(a *sandbox.Addon) { a.Status = pick(s.dice, "UPDATE_FAILED", "ACTIVE", "DEGRADED") })
 		case 2:
 			s.lateUses = append(s.lateUses, func() {
 				neighbour.AddAssociation(sandbox.Association{Namespace: "apps", ServiceAccount: "late", RoleARN: role})
 			})
 		}
+	}
+}
+
+// addWorkloads adds pods for the standalone associations, and some that borrow an IRSA role.
+func (s *scene) addWorkloads() {
+	for _, account := range []string{"a-b", "api"} {
+		if !s.oneIn(4) {
+			s.prod.AddWorkload(sandbox.Workload{Namespace: "apps", Name: account, Kind: pick(s.dice, "Deployment", "StatefulSet", "DaemonSet", "Job")})
+		}
+	}
+	if len(s.wideRoles) == 0 || s.oneIn(2) {
+		return
+	}
+	role, borrower := pick(s.dice, s.wideRoles...), sandbox.Workload{Namespace: "backup", Name: "velero"}
+	annotate := func(arn string) {
+		s.prod.AddServiceAccount(sandbox.ServiceAccount{Namespace: "backup", Name: "velero", Annotations: map[string]string{roleAnnotation: arn}})
+	}
+	switch s.IntN(4) {
+	case 0:
+		annotate(role)
+	case 1:
+		annotate(role)
+		s.prod.AddWorkload(borrower)
+		annotate("")
+	case 2:
+		borrower.OwnRole = role
+		s.prod.AddWorkload(borrower)
+	case 3:
+		s.lateUses = append(s.lateUses, func() { annotate(role) })
 	}
 }
 

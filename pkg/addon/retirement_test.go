@@ -35,8 +35,12 @@ func TestAStaleRoleWithADependantIsKeptAndWedgesNothing(t *testing.T) {
 		"inline policy extra": func(w *world, role string) {
 			w.EditRole(role, func(r *sandbox.Role) { r.Inline = map[string]string{"extra": `{"Statement":[]}`} })
 		},
+		"pods of Deployment kube-system/ebs-csi-controller": func(w *world, role string) {
+			w.prod.AddAddon(sandbox.Addon{Name: ebs, Status: "UPDATE_FAILED", OldPodRole: role})
+		},
 		"the last update of aws-ebs-csi-driver": func(w *world, role string) {
-			w.prod.AddAddon(sandbox.Addon{Name: ebs, Status: "UPDATE_FAILED", PodRoles: []string{role}})
+			w.withoutKubernetes()
+			w.prod.AddAddon(sandbox.Addon{Name: ebs, Status: "UPDATE_FAILED", OldPodRole: role})
 		},
 	} {
 		inWorld(t, func(w *world) {
@@ -75,7 +79,7 @@ func TestASharedRoleGoesOnlyOnceAllItsUsersHaveMoved(t *testing.T) {
 	inWorld(t, func(w *world) {
 		role := w.dnsOnOurRole()
 		w.prod.AddAddon(sandbox.Addon{Name: cni, Associations: map[string]string{cniAccount: role}, Outcomes: []sandbox.Outcome{sandbox.Conflict}})
-		w.says(w.update(body), "the last update of vpc-cni")
+		w.says(w.update(body), "pods of DaemonSet kube-system/aws-node")
 		w.equal("kept while vpc-cni has failed", w.exists(role), true)
 		w.converges(body)
 		w.equal("kept once it has moved", w.exists(role), false)
@@ -133,6 +137,12 @@ func TestNothingIsRetiredWithoutProofOfHealth(t *testing.T) {
 func TestAFailedUpdateThatRecoversIsASuccess(t *testing.T) {
 	inWorld(t, func(w *world) {
 		role := w.dnsOnOurRole(sandbox.Recovers)
+		w.converges(dnsWithoutPods)
+		w.equal("the role is kept though the pods are new", w.exists(role), false)
+	})
+	inWorld(t, func(w *world) {
+		w.withoutKubernetes()
+		role := w.dnsOnOurRole(sandbox.Recovers)
 		w.says(w.converges(dnsWithoutPods), "the last update of external-dns has not succeeded")
 		time.Sleep(6 * time.Hour)
 		w.converges(dnsWithoutPods)
@@ -160,13 +170,14 @@ func TestARoleThatIsBeingDeletedIsNeverBound(t *testing.T) {
 func TestAnotherClustersOldPodsKeepTheRole(t *testing.T) {
 	inWorld(t, func(w *world) {
 		role := w.dnsOnOurRole()
-		w.AddCluster(sandbox.ClusterSpec{Name: "green"}).AddAddon(sandbox.Addon{Name: dns, Status: "UPDATE_FAILED", PodRoles: []string{role}})
+		w.AddCluster(sandbox.ClusterSpec{Name: "green"}).AddAddon(sandbox.Addon{Name: dns, Status: "UPDATE_FAILED", OldPodRole: role})
 		w.says(w.converges(dnsWithoutPods), "external-dns in cluster green has not succeeded")
 	})
 }
 
 func TestAnUpdateThatNeverReachedThePodsKeepsTheRoleThoughTheAddonIsActive(t *testing.T) {
 	inWorld(t, func(w *world) {
+		w.withoutKubernetes()
 		role := w.dnsOnOurRole(sandbox.Conflict)
 		w.ends(addon.Failed, dnsWithoutPods)
 		w.prod.EditAddon(dns, func(a *sandbox.Addon) { a.Status, a.Issues = "ACTIVE", nil })
@@ -206,6 +217,7 @@ func TestANounKeepsARoleThatTheRestOfTheFileNames(t *testing.T) {
 
 func TestAnotherIRSARoleAloneLeavesThePodsOnTheOldOne(t *testing.T) {
 	inWorld(t, func(w *world) {
+		w.withoutKubernetes()
 		old, own := w.irsaRole(cni, cniPolicy), w.AddRole(sandbox.Role{Name: "own", Trust: w.prod.IRSATrust("kube-system", cniAccount)})
 		w.prod.AddAddon(sandbox.Addon{Name: cni, IRSARole: old})
 		w.says(w.converges("addons: [{name: vpc-cni, serviceAccountRoleARN: "+own+"}]"), "EKS replaces no pod")

@@ -56,6 +56,10 @@ type (
 	Outcome = apply.Outcome
 	// Status is the word for how a change ended.
 	Status = apply.Status
+	// Role is one role of an add-on or association.
+	Role = plan.BoundRole
+	// Outdated is a workload whose pods lack the identity that their service account has.
+	Outdated = plan.Outdated
 	// Event is a piece of progress. It holds no secret.
 	Event = apply.Event
 	// EventKind says what an Event is about.
@@ -78,8 +82,9 @@ const (
 	Warning = apply.Warning
 	Done    = apply.Done
 
-	DefaultTimeout     = apply.DefaultTimeout
-	DefaultParallelism = apply.DefaultParallelism
+	DefaultTimeout       = apply.DefaultTimeout
+	DefaultParallelism   = apply.DefaultParallelism
+	DefaultRollbackAfter = apply.DefaultRollbackAfter
 )
 
 // What the queries take and give.

@@ -1,0 +1,163 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/addonctl/addonctl/internal/kube"
+	"github.com/addonctl/addonctl/internal/observe"
+	"github.com/addonctl/addonctl/internal/parallel"
+	"github.com/addonctl/addonctl/internal/plan"
+	"github.com/addonctl/addonctl/internal/poll"
+	"github.com/addonctl/addonctl/internal/state"
+	"github.com/addonctl/addonctl/pkg/apis"
+)
+
+// settleTime is how long after an association's change a new pod is sure to get it. Pod times are whole seconds.
+const settleTime = state.WebhookLag + time.Second
+
+const waitingForWebhook = "waiting for the association to reach new pods"
+
+// checkRestarts finds out whether every planned restart would be accepted.
+func (r *run) checkRestarts(ctx context.Context) error {
+	var workloads []state.WorkloadName
+	for _, change := range r.plan.Changes {
+		workloads = append(workloads, change.Pods.Restart...)
+	}
+	return parallel.Each(ctx, workloads, func(ctx context.Context, name state.WorkloadName) error {
+		api, err := r.kubernetes(ctx)
+		if err != nil {
+			return err
+		}
+		err = api.CheckRestart(ctx, name)
+		if kube.IsRefused(err) {
+			return apis.Refuse(fmt.Sprintf("--restart has to patch %s, but %v", name, err), plan.RemedyRestartAccess)
+		}
+		return err
+	})
+}
+
+// replacePods runs after the switch. It restarts the planned workloads, and names those that still lack their identity.
+func (t *task) replacePods(ctx context.Context, d driver, result switchResult) (switchResult, error) {
+	steps := t.change.Pods
+	t.outcome.Outdated = steps.Outdated
+	if !steps.WereRead || t.change.Action == plan.Remove || !steps.ChangesIdentity && len(steps.Restart) == 0 || result == notWaitedFor {
+		return result, nil
+	}
+	outdated, err := t.findOutdated(ctx)
+	if err != nil && len(steps.Restart) == 0 { // the plan's list stands
+		outdated, err = steps.Outdated, nil
+	}
+	due := slices.DeleteFunc(slices.Clone(outdated), func(o plan.Outdated) bool { return !slices.Contains(steps.Restart, o.WorkloadName) })
+	if len(due) > 0 {
+		_, err = finishAll(due, func(o plan.Outdated) (any, error) { return nil, t.restart(ctx, o) })
+		if err == nil && t.followsRollouts() {
+			err = t.waitForShutdown(ctx, steps.Scope.Namespace, steps.Restart)
+		}
+		if remaining, readErr := t.findOutdated(ctx); readErr == nil {
+			outdated = remaining
+		}
+	}
+	t.outcome.Outdated = outdated
+	if err != nil {
+		return 0, err
+	}
+	if len(due) > 0 && !t.followsRollouts() {
+		return notWaitedFor, nil
+	}
+	for _, warning := range plan.OutdatedWarnings(outdated, false) {
+		t.warn(warning)
+	}
+	if len(steps.Restart) > 0 {
+		return d.confirm(ctx)
+	}
+	return result, nil
+}
+
+// findOutdated reads the pods in the change's scope again.
+func (t *task) findOutdated(ctx context.Context, only ...state.WorkloadName) (outdated []plan.Outdated, err error) {
+	scope, snapshot := t.change.Pods.Scope, t.newSnapshot()
+	if t.association != nil { // a read may not show it yet
+		snapshot.Associations.Put(t.change.ID, t.association)
+	}
+	err = t.aws.Read(ctx, snapshot, observe.Fresh, func() *state.Needs {
+		needs := &state.Needs{}
+		if pods, ok := snapshot.Pods.Require(needs, scope.Namespace); ok {
+			outdated = scope.FindOutdated(pods, only, snapshot, needs)
+		}
+		return needs
+	})
+	return outdated, err
+}
+
+// restart rolls one workload if it still needs that, and checks its new pods. A rollout that is under way is followed first.
+func (t *task) restart(ctx context.Context, planned plan.Outdated) error {
+	name, changed := planned.WorkloadName, cmp.Or(t.associationWritten, planned.Identity.Changed)
+	if wait := min(time.Until(changed.Add(settleTime)), settleTime); wait > 0 {
+		t.step(waitingForWebhook)
+		if err := poll.Sleep(ctx, wait); err != nil {
+			return err
+		}
+	}
+	api, err := t.kubernetes(ctx)
+	if err != nil {
+		return err
+	}
+	if err := t.writeSlots.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer t.writeSlots.Release(1)
+	for restarted := false; ; {
+		outdated, err := t.findOutdated(ctx, name)
+		switch {
+		case err != nil || len(outdated) == 0 || outdated[0].CannotRestart != "":
+			return err
+		case outdated[0].Restarting:
+			t.step("waiting for the rollout of " + name.String())
+		case restarted:
+			return &failure{
+				message: "the new pods of " + name.String() + " did not get the identity of their service account",
+				remedy:  "run again, since EKS's webhook can lag; if that fails too, look for another webhook that changes the pods",
+			}
+		default:
+			t.write("restarting " + name.String())
+			restarted, err = true, api.Restart(ctx, name)
+		}
+		if err != nil || !t.followsRollouts() {
+			return err
+		}
+		if err := t.followRollout(ctx, api, name); err != nil {
+			return err
+		}
+	}
+}
+
+// followRollout waits until a workload's pods are all new and available, and reports their problems meanwhile.
+func (t *task) followRollout(ctx context.Context, api *kube.Client, name state.WorkloadName) error {
+	started, stalled := time.Now(), ""
+	isDone := func(w *state.Workload) bool {
+		stalled = cmp.Or(w, &state.Workload{}).Stalled
+		return w == nil || !w.Rolling && w.Available || stalled != ""
+	}
+	for {
+		window, cancel := context.WithTimeout(ctx, min(explainInterval, t.options.Timeout-time.Since(started)))
+		err := api.Watch(window, name, isDone)
+		isWaiting := err != nil && window.Err() != nil && ctx.Err() == nil
+		cancel()
+		if !isWaiting && (err != nil || stalled == "") {
+			return err
+		}
+		found := t.diagnose(ctx, name.Namespace, started, func(w state.WorkloadName, _ string) bool { return w == name })
+		t.showHealth(found.text)
+		switch waited := time.Since(started); {
+		case stalled != "", found.text != "" && waited >= t.recoveryLimit():
+			return found.explain(&failure{message: strings.TrimSuffix("the restart of "+name.String()+" did not finish: "+stalled, ": "), isTerminal: true})
+		case waited >= t.options.Timeout:
+			return found.explain(&poll.TimeoutError{What: "the rollout of " + name.String(), After: t.options.Timeout})
+		}
+	}
+}

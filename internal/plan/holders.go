@@ -1,0 +1,121 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/eks/types"
+
+	"github.com/addonctl/addonctl/internal/policy"
+	"github.com/addonctl/addonctl/internal/state"
+)
+
+// Rules 2 and 3 of CanDeleteRole: who names a role, and which pods can still hold it.
+
+func (e Evidence) heldInOwnCluster(r Retirement) []Reason {
+	own := e.ownCluster()
+	reasons := e.heldIn("", own.users, own.pods.Value, r)
+	hasOwner := func(user state.User) bool { return user.ID == r.Owner }
+	var owner *state.User
+	if i := slices.IndexFunc(own.users.Value, hasOwner); i >= 0 {
+		owner = &own.users.Value[i]
+	}
+	switch {
+	case own.users.Denied != nil:
+		return reasons
+	case own.pods.Present:
+		return append(reasons, heldThroughIRSA(r, own.pods.Value, owner)...)
+	case r.sawPods && own.pods.Denied != nil:
+		return append(reasons, Reason{Code: Unreadable, Detail: own.pods.Denied.Message})
+	}
+	return append(reasons, mayBeHeldThroughIRSA(r, e.Snapshot.Cluster().Cluster, owner)...)
+}
+
+// heldIn judges the add-ons and associations of one cluster. cluster is "" for the role's own, and pods is nil if they were not read.
+func (e Evidence) heldIn(cluster string, users state.Fact[[]state.User], pods *state.Pods, r Retirement) (reasons []Reason) {
+	if users.Denied != nil {
+		return []Reason{{Code: Unreadable, Cluster: cluster, Detail: users.Denied.Message}}
+	}
+	key, now := policy.KeyOf(r.Stack.RoleARN), e.Snapshot.Time
+	onPodIdentity := r.Stack.Role.TrustsPodIdentity()
+	// Cached credentials expire, but a pod that cannot be seen may keep an IRSA role for life.
+	canExpire := pods != nil || cluster != "" || !r.Stack.Role.TrustsIRSA(e.Snapshot.Cluster().Cluster)
+	for _, user := range users.Value {
+		reason := Reason{User: user.ID, Cluster: cluster}
+		isOwner, mayHaveHad := cluster == "" && user.ID == r.Owner, e.Run.mayHaveHad(cluster, user.ID, key)
+		isHealthy := user.ID.Kind != state.KindAddon || user.Status == types.AddonStatusActive
+		expired := canExpire && user.LastUpdate != nil && !user.LastUpdate.InProgress() && now.Sub(user.LastUpdate.Created) >= state.CredentialLifetime
+		// With pods to go by, only the owner's health counts: it may have to go back to this role.
+		statusCounts := !expired && (isOwner && (pods == nil || !isHealthy) || pods == nil && mayHaveHad)
+		switch {
+		case slices.Contains(user.Roles, key):
+			reason.Code = InUse
+		case r.Stack.OnlyDeletable(): // its role never worked or has lost its policies, so no old pod depends on it
+		case statusCounts && user.UpdateUnfinished():
+			reason.Code = UpdateUnfinished
+		case statusCounts && !isHealthy && (isOwner || user.UnhealthySinceUpdate(now)):
+			reason.Code, reason.Detail = AddonUnhealthy, string(user.Status)
+		case !onPodIdentity || !mayHaveHad:
+		case pods != nil:
+			reason.Pods = user.OldPods(pods, users.Value, now)
+			if len(reason.Pods) > 0 {
+				reason.Code = CachedByPods
+			}
+		case user.RecentlyModified(now):
+			reason.Code = CredentialsCached
+			if user.Modified.Before(now) { // else the change is still to come
+				reason.Until = user.Modified.Add(state.CredentialLifetime)
+			}
+		}
+		if reason.Code != "" {
+			reasons = append(reasons, reason)
+		}
+	}
+	return reasons
+}
+
+// heldThroughIRSA looks for the role in annotations and containers. owner is nil if the role's add-on or association is gone.
+func heldThroughIRSA(r Retirement, pods *state.Pods, owner *state.User) (reasons []Reason) {
+	key := policy.KeyOf(r.Stack.RoleARN)
+	var annotated []string
+	for account, annotation := range pods.Annotations {
+		if annotation != "" && policy.KeyOf(annotation) == key {
+			annotated = append(annotated, account.String())
+		}
+	}
+	if len(annotated) > 0 {
+		reasons = append(reasons, Reason{Code: Annotated, Detail: strings.Join(slices.Sorted(slices.Values(annotated)), ", ")})
+	}
+	var holders []state.Pod
+	for account, running := range pods.ByAccount {
+		// A delete is meant to cut off the add-on's own pods. Preserved ones still have their service account.
+		_, exists := pods.Annotations[account]
+		isCutOff := !exists && owner == nil && r.Owner.Kind == state.KindAddon && r.Pods.MayInclude(account.Namespace, account.Name)
+		for _, pod := range running {
+			if slices.Contains(pod.Roles, key) && !isCutOff && !r.Stack.OnlyDeletable() {
+				holders = append(holders, pod)
+			}
+		}
+	}
+	if len(holders) > 0 {
+		reasons = append(reasons, Reason{Code: HeldByPods, Pods: holders})
+	}
+	return reasons
+}
+
+// mayBeHeldThroughIRSA stands in for heldThroughIRSA where Kubernetes cannot be read.
+func mayBeHeldThroughIRSA(r Retirement, cluster policy.Cluster, owner *state.User) []Reason {
+	switch stack := r.Stack; {
+	case stack.Tags[state.TagPreserved] != "":
+		return []Reason{{Code: PreservedForOther, Detail: stack.Tags[state.TagPreserved]}}
+	case !stack.Role.TrustsIRSA(cluster):
+		return nil
+	case owner == nil && stack.Protected && r.Owner.Kind == state.KindAddon:
+		return []Reason{{Code: MayBePreserved}}
+	case !stack.Role.TrustsIRSAOnlyFor(r.Pods, cluster):
+		return []Reason{{Code: TrustsOtherAccounts}}
+	case owner != nil && !owner.OnPodIdentity() && !stack.OnlyDeletable():
+		return []Reason{{Code: PodsNotReplaced, User: r.Owner}}
+	}
+	return nil
+}

@@ -1,0 +1,217 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/addonctl/addonctl/internal/policy"
+	"github.com/addonctl/addonctl/internal/state"
+)
+
+// PodSteps is what a change does to running pods.
+type PodSteps struct {
+	Scope *PodScope
+	// WereRead says that the change gave a reason to read the pods, and that worked. Otherwise the lists are empty.
+	WereRead bool
+	// Outdated are the workloads that will lack their identity after the switch, unless their pods are replaced.
+	Outdated []Outdated
+	// Restart are those of them that the run restarts, if they still need it then.
+	Restart []state.WorkloadName
+	podEffect
+}
+
+// podEffect is what the switch itself does to the pods in scope.
+type podEffect struct {
+	// ChangesIdentity says that new pods will get another identity than the running ones have.
+	ChangesIdentity bool
+	// ReplacesPods says that EKS replaces the pods, and removes that it deletes them.
+	ReplacesPods, removes bool
+	// annotation, unless nil, is the IRSA role that EKS gives their service accounts, or "".
+	annotation *string
+}
+
+// annotationAfter returns what becomes of a service account's annotation. EKS takes away only one of its own.
+func (s PodSteps) annotationAfter(current string) string {
+	if s.annotation == nil || *s.annotation == "" && !slices.Contains(s.Scope.irsaRoles, policy.KeyOf(current)) {
+		return current
+	}
+	return *s.annotation
+}
+
+// podsOrNil returns the cluster's pods, or nil if the plan did not need them or could not read them.
+func (p *planner) podsOrNil() *state.Pods {
+	pods, _ := p.snapshot.Pods.Want(&state.Needs{}, state.AllNamespaces)
+	return pods.Value
+}
+
+// resolvePods finds the outdated workloads, if the entry gives a reason to read Kubernetes. identityOf is nil for a delete.
+func (e *entryBase) resolvePods(scope PodScope, effect podEffect, identityOf identityFunc) bool {
+	scope.hasStaleRole = len(e.stale) > 0
+	e.podSteps = PodSteps{Scope: &scope, podEffect: effect}
+	mayRestart := e.Options.Restart && identityOf != nil && len(scope.Accounts)+len(scope.irsaRoles) > 0
+	if !effect.ChangesIdentity && !scope.hasStaleRole && !mayRestart {
+		return true
+	}
+	pods, wasRead := e.snapshot.Pods.Want(e.needs, state.AllNamespaces)
+	e.podSteps.WereRead = pods.Present
+	if !pods.Present || identityOf == nil {
+		return wasRead
+	}
+	missing := len(e.needs.Missing)
+	e.podSteps.Outdated = scope.findOutdated(pods.Value, nil, identityOf, e.snapshot, e.needs)
+	for _, o := range e.podSteps.Outdated {
+		if e.Options.Restart && o.CannotRestart == "" {
+			e.podSteps.Restart = append(e.podSteps.Restart, o.WorkloadName)
+		}
+	}
+	return len(e.needs.Missing) == missing
+}
+
+// restartsOntoPodIdentity reports whether the entry restarts a workload whose new pods need the agent.
+func (e *entryBase) restartsOntoPodIdentity() bool {
+	return e.Options.Restart && slices.ContainsFunc(e.podSteps.Outdated, func(o Outdated) bool { return o.CannotRestart == "" && o.Identity.OnPodIdentity })
+}
+
+func (e *addonEntry) podScope(live *state.Addon) PodScope {
+	irsa, _ := e.bindings()
+	scope := PodScope{Pods: e.pods(policy.IRSA, e.accounts...), irsaRoles: policy.KeysOf(live.IRSARole, irsa.ARN)}
+	for _, association := range live.Associations {
+		if !slices.Contains(scope.Accounts, association.ServiceAccount) {
+			scope.Accounts = append(slices.Clip(scope.Accounts), association.ServiceAccount)
+		}
+	}
+	for _, stack := range e.stale {
+		scope.irsaRoles = append(scope.irsaRoles, policy.KeysOf(stack.RoleARN)...)
+	}
+	return scope
+}
+
+func (e *addonEntry) resolveAddonPods() bool {
+	irsa, associations := e.bindings()
+	effect := podEffect{
+		ChangesIdentity: !e.installs() && (e.movesIRSA() || e.movesPods()),
+		ReplacesPods:    e.changesVersion() || e.valuesDiffer() || e.movesPods() || e.installs() || e.found.Busy() || e.retriesRollout(),
+	}
+	if e.sends() {
+		effect.annotation = new(cmp.Or(irsa.ARN, irsa.Stack))
+	}
+	return e.resolvePods(e.podScope(e.live()), effect, func(account state.Account, association *state.Association, annotation string) state.Identity {
+		binding, isBound := associations[account.Name]
+		if isBound && (association == nil || !binding.is(association.RoleARN)) {
+			return state.ChangedAt(e.snapshot.Time)
+		}
+		if !isBound && association != nil && association.BelongsTo(e.found) {
+			association = nil
+		}
+		return currentIdentity(account, association, e.podSteps.annotationAfter(annotation))
+	})
+}
+
+// retriesRollout reports whether the update is sent again after one that failed, and so finishes that one's rollout.
+func (e *addonEntry) retriesRollout() bool {
+	return e.sends() && (!e.live().Active() || e.lastUpdate.Failed())
+}
+
+func (e *associationEntry) podScope() PodScope {
+	return PodScope{Pods: policy.Pods{Namespace: e.Namespace, Accounts: []string{e.ServiceAccountName}}}
+}
+
+func (e *associationEntry) resolveAssociationPods() bool {
+	return e.resolvePods(e.podScope(), podEffect{ChangesIdentity: e.differs()}, func(state.Account, *state.Association, string) state.Identity {
+		if e.differs() {
+			return state.ChangedAt(e.snapshot.Time)
+		}
+		return e.found.Identity()
+	})
+}
+
+// The kinds of line that name a workload.
+const (
+	whatRestart = "restart"
+	whatAccess  = "access"
+)
+
+// planRestarts shows each restart, and warns of the outdated workloads that stay as they are.
+func (d *draft) planRestarts() {
+	steps := d.Pods
+	for _, o := range steps.Outdated {
+		if !slices.Contains(steps.Restart, o.WorkloadName) {
+			continue
+		}
+		if denied := d.entry.snapshot.Workloads.Get(o.WorkloadName).Denied; denied != nil && d.entry.undo == nil {
+			d.refuse(d.entry.field, "--restart has to read "+o.String()+", but "+denied.Message, RemedyRestartAccess)
+		}
+		line := Line{Op: OpChange, What: whatRestart, To: o.String()}
+		if steps.ReplacesPods {
+			line.Note = "only if the add-on's own rollout leaves old pods"
+		} else if o.Restarting {
+			line.Note = "already under way"
+		}
+		d.show(line)
+		d.progress.track("restart "+o.String(), false, true)
+		d.rolesBefore = append(d.rolesBefore, o.roles...)
+	}
+	if !steps.ReplacesPods && (steps.ChangesIdentity || d.entry.Options.Restart) {
+		d.warnings = append(d.warnings, OutdatedWarnings(steps.Outdated, d.entry.Options.Restart)...)
+	}
+}
+
+// showAccessLoss names the running workloads whose role a delete takes away.
+func (d *draft) showAccessLoss(hasRole func(state.Pod) bool) {
+	if !d.Pods.WereRead {
+		return
+	}
+	pods := d.entry.podsOrNil()
+	var losing []state.Pod
+	for _, account := range d.Pods.Scope.accountsIn(pods) {
+		losing = append(losing, pods.ByAccount[account]...)
+	}
+	for _, workload := range state.WorkloadsOf(slices.DeleteFunc(losing, func(pod state.Pod) bool { return pod.Terminating() || !hasRole(pod) })) {
+		d.show(Line{Op: OpRemove, What: whatAccess, From: workload.String(), Risk: AccessLoss})
+	}
+}
+
+// What to do about a caller that Kubernetes does not let in.
+const (
+	RemedyReadAccess    = "give the caller an access entry with AmazonEKSViewPolicy, and a route to the cluster's endpoint"
+	RemedyRestartAccess = "let the caller read pods and patch workloads, as deploy/kubernetes in addonctl's source does, or leave out --restart"
+)
+
+// checkPodsWereRead says once that Kubernetes could not be read.
+func (p *planner) checkPodsWereRead() {
+	switch pods, _ := p.snapshot.Pods.Want(&state.Needs{}, state.AllNamespaces); {
+	case pods.Denied == nil:
+	case p.Options.Restart && p.undo == nil:
+		p.refuse("metadata.name", "--restart has to read pods, but "+pods.Denied.Message, RemedyRestartAccess)
+	default:
+		p.warn("did not check which identity the running pods have: %s. To let addonctl check, %s", pods.Denied.Message, RemedyReadAccess)
+	}
+}
+
+// podsAfter returns a cluster's pods and annotations as they will be once some changes have succeeded.
+// New pods are left out, as they will hold no stale role.
+func podsAfter(pods *state.Pods, changes []*Change, now time.Time) *state.Pods {
+	after := &state.Pods{Annotations: maps.Clone(pods.Annotations), ByAccount: map[state.Account][]state.Pod{}}
+	for account, running := range pods.ByAccount {
+		after.ByAccount[account] = slices.DeleteFunc(slices.Clone(running), func(pod state.Pod) bool { return pod.Ending(now) })
+	}
+	for _, change := range changes {
+		steps := change.Pods
+		if steps.Scope == nil { // its pods are preserved
+			continue
+		}
+		for _, account := range steps.Scope.accountsIn(pods) {
+			after.Annotations[account] = steps.annotationAfter(after.Annotations[account])
+			after.ByAccount[account] = slices.DeleteFunc(after.ByAccount[account], func(pod state.Pod) bool {
+				return steps.removes || !pod.Terminating() && steps.replacesPodsOf(pod.Workload)
+			})
+		}
+	}
+	return after
+}
+
+func (s PodSteps) replacesPodsOf(workload state.WorkloadName) bool {
+	return s.ReplacesPods && workload.CanRoll() || slices.Contains(s.Restart, workload)
+}
