@@ -125,26 +125,3 @@ func (r *run) newSnapshot() *state.Snapshot {
 	snapshot.Clusters.Put(snapshot.Name, r.plan.Cluster)
 	return snapshot
 }
-
-// switchSignal tells other tasks that a change has switched its pods, or never will.
-type switchSignal struct {
-	done      chan struct{}
-	once      sync.Once
-	succeeded bool
-	// associationWritten is zero unless the change wrote a standalone association.
-	associationWritten time.Time
-}
-
-// set has an effect only the first time.
-func (s *switchSignal) set(succeeded bool, associationWritten time.Time) {
-	s.once.Do(func() {
-		s.succeeded, s.associationWritten = succeeded, associationWritten
-		close(s.done)
-	})
-}
-
-// wait needs no context, as every task ends when the run's does.
-func (s *switchSignal) wait() (succeeded bool) {
-	<-s.done
-	return s.succeeded
-}

@@ -108,6 +108,7 @@ func (d *associationDriver) modify(ctx context.Context) error {
 }
 
 // update sends every setting, since EKS does not say what omitting one does.
+// It leaves out a role that stays, so that a stale read cannot undo someone else's change of it.
 func (d *associationDriver) update(ctx context.Context) error {
 	before, settings := d.steps.Before, d.steps.Settings
 	setOrClear := func(wanted, live string) *string {
@@ -116,8 +117,12 @@ func (d *associationDriver) update(ctx context.Context) error {
 		}
 		return &wanted
 	}
+	var role *string
+	if arn := d.arn(d.steps.Role); arn != before.RoleARN {
+		role = &arn
+	}
 	out, err := d.aws.EKS.UpdatePodIdentityAssociation(ctx, &eks.UpdatePodIdentityAssociationInput{
-		ClusterName: &d.plan.Cluster.Name, AssociationId: &before.EKSID, RoleArn: aws.String(d.arn(d.steps.Role)), DisableSessionTags: &settings.DisableSessionTags,
+		ClusterName: &d.plan.Cluster.Name, AssociationId: &before.EKSID, RoleArn: role, DisableSessionTags: &settings.DisableSessionTags,
 		TargetRoleArn: setOrClear(settings.TargetRoleARN, before.TargetRoleARN), Policy: setOrClear(settings.Policy, before.Policy),
 	})
 	if err == nil {

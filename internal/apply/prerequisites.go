@@ -21,9 +21,7 @@ func (t *task) waitForPrerequisites(ctx context.Context) error {
 	}
 	var settled time.Time
 	for _, id := range t.planned.DependsOn {
-		select {
-		case <-t.switches[id].done:
-		default:
+		if !t.switches[id].isSet() {
 			t.step("waiting for " + id.String())
 		}
 		if !t.switches[id].wait() {

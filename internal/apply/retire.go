@@ -29,7 +29,9 @@ func (t *task) retire(ctx context.Context, d driver) error {
 	stale := t.change.Roles.Retire
 	for _, r := range stale {
 		for _, id := range t.roleClaims().Leaving(r) {
-			t.switches[id].wait()
+			if !t.switches[id].wait() && t.options.RollbackOnFailure && id.Kind == state.KindAddon {
+				t.rollingBack = append(t.rollingBack, id)
+			}
 		}
 	}
 	// The file still asks for a role that a rollback retires, so a second job may be about to bind it.
@@ -129,7 +131,7 @@ func (t *task) beginDelete(ctx context.Context, r plan.Retirement, snapshot *sta
 	if r.Stack.Busy() || r.Stack.RoleARN != planned.RoleARN || !r.Stack.Role.Same(planned.Role) {
 		return nil, nil, fmt.Errorf("%s: %w", planned.Name, cfn.ErrConflict)
 	}
-	if reasons := plan.CanDeleteRole(r, plan.Evidence{Snapshot: snapshot, Run: t.roleClaims()}); len(reasons) > 0 {
+	if reasons := plan.CanDeleteRole(r, plan.Evidence{Snapshot: snapshot, Run: t.roleClaims(), RollingBack: t.rollingBack}); len(reasons) > 0 {
 		return nil, reasons, nil
 	}
 	for _, profiles := range snapshot.Profiles.All() {

@@ -11,6 +11,7 @@ import (
 	"github.com/addonctl/addonctl/internal/parallel"
 	"github.com/addonctl/addonctl/internal/plan"
 	"github.com/addonctl/addonctl/internal/policy"
+	"github.com/addonctl/addonctl/pkg/apis"
 	"github.com/addonctl/addonctl/pkg/cfn"
 )
 
@@ -101,7 +102,8 @@ func (t *task) writeStack(ctx context.Context, w plan.StackWrite) (string, error
 	if err != nil {
 		return "", err
 	}
-	if now == nil || !now.Role.Same(w.Before.Role) {
+	owners := []string{w.Before.Tags[apis.AnnotationOwner], t.plan.Config.Annotation(apis.AnnotationOwner)}
+	if now == nil || !now.Role.Same(w.Before.Role) || !slices.Contains(owners, now.Tags[apis.AnnotationOwner]) {
 		return "", fmt.Errorf("%s: %w", w.Name, cfn.ErrConflict)
 	}
 	return now.RoleARN, t.stacks.Update(ctx, &now.Stack, w.Definition, policy.LogicalID)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/eks"
@@ -52,6 +53,8 @@ type task struct {
 	// roleARNs holds the role of each stack that the task wrote.
 	roleARNs   map[string]string
 	isRollback bool
+	// rollingBack are the failed add-ons that may go back to one of the task's stale roles.
+	rollingBack []state.ID
 	// association is the task's standalone one after the switch, and associationWritten is when the task wrote it, by this machine's clock.
 	association        *state.Association
 	associationWritten time.Time
@@ -61,7 +64,7 @@ type task struct {
 func (r *run) carryOut(ctx context.Context, change *plan.Change) Outcome {
 	t := &task{run: r, reporter: newReporter(r, change), input: r.plan.Input, change: change, roleARNs: map[string]string{}}
 	result, err := t.execute(ctx)
-	r.switches[change.ID].set(false, time.Time{})
+	r.switches[change.ID].set(switched{})
 	t.setStatus(ctx, result, err)
 	if err == nil && t.change != nil {
 		for _, role := range t.change.Bound {
@@ -107,7 +110,7 @@ func (t *task) execute(ctx context.Context) (result switchResult, err error) {
 		err = &poll.TimeoutError{What: "other work to end (" + awsx.Explain(err) + ")", After: t.options.Timeout}
 	}
 	if err == nil {
-		t.switches[t.outcome.ID].set(true, t.associationWritten)
+		t.switches[t.outcome.ID].set(switched{true, result, t.associationWritten})
 	}
 	return result, err
 }
@@ -115,6 +118,9 @@ func (t *task) execute(ctx context.Context) (result switchResult, err error) {
 // planAgain leaves change nil if there is nothing left of it.
 func (t *task) planAgain(ctx context.Context) error {
 	input, snapshot := t.input.Again(t.outcome.ID, t.roleClaims()), t.newSnapshot()
+	if t.switches[t.outcome.ID].isSet() && input.Options.Mode != plan.Delete { // the forced update has been sent
+		input.Options.Force = false
+	}
 	if err := t.aws.Read(ctx, snapshot, observe.ForReplan, func() *state.Needs { return plan.Needs(input, snapshot) }); err != nil {
 		return err
 	}
@@ -155,11 +161,15 @@ func (t *task) attempt(ctx context.Context) (switchResult, error) {
 	if err != nil {
 		return 0, err
 	}
-	t.switches[t.change.ID].set(true, t.associationWritten)
+	t.switches[t.change.ID].set(switched{true, result, t.associationWritten})
 
-	if result != healthy || t.options.NoWait && t.change.Steps.Writes() {
-		if len(roles.Revoke)+len(roles.Retire) > 0 {
-			t.warn("keeping the IAM that it no longer needs, for the next run to remove once the pods are healthy")
+	isUnconfirmed := func(id state.ID) bool { return !t.switches[id].wait() || t.switches[id].result != healthy }
+	if result != healthy || t.options.NoWait && t.change.Steps.Writes() || slices.ContainsFunc(roles.RevokeAfter, isUnconfirmed) {
+		for _, write := range roles.Revoke {
+			t.warn("keeping the old policies of stack " + write.Name + ", for the next run to remove once the pods are healthy")
+		}
+		for _, stale := range roles.Retire {
+			t.warn(plan.Keeping(stale.Stack, "it is left for the next run to remove once the pods are healthy"))
 		}
 		return result, nil
 	}

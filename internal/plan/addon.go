@@ -156,6 +156,9 @@ func (e *addonEntry) checkState(n *notes) {
 	e.checkOrigin(n, "types", e.Types, e.listing.Type)
 	e.checkOrigin(n, "owners", e.Owners, e.listing.Owner)
 
+	if e.historyDenied != nil && live.IRSARole != "" && len(live.Associations) > 0 {
+		n.warn("did not check whether it still has the IRSA role that EKS shows beside its associations: %v", e.historyDenied)
+	}
 	if e.found.Busy() {
 		n.warn("it is %s; update waits for that to end and then plans it again", e.found.Status)
 	} else if !e.isNew() && !live.Active() {
@@ -172,9 +175,13 @@ func (e *addonEntry) checkOrigin(n *notes, key string, allowed []string, actual 
 // rollout says whether pods that need the add-on's present policies will still be running.
 func (e *addonEntry) rollout() rollout {
 	r := rollout{coming: e.sends(), unfinished: !e.installs() && !e.live().Active()}
-	if !r.coming && !r.unfinished && e.lastUpdate.FailedBeforePods() {
+	if r.coming || r.unfinished {
+		return r
+	}
+	if e.lastUpdate.FailedBeforePods() {
 		r.failedUpdate = e.lastUpdate.ID
 	}
+	r.historyDenied = e.historyDenied
 	return r
 }
 
@@ -250,6 +257,6 @@ func (e *addonEntry) trackProgress(progress Progress, irsa Binding, pods map[str
 	progress.trackIf(e.movesPods(), "associations", live.PodRoles(), targets)
 	progress.track("rollout", false, e.sends())
 	if e.differs() { // afterwards, it may be DEGRADED because of this very change
-		progress.track("degraded", live.Status == types.AddonStatusDegraded)
+		progress.track("degraded", live.Status == types.AddonStatusDegraded, false)
 	}
 }

@@ -21,7 +21,9 @@ type addonEntry struct {
 	// shown is the add-on as EKS returned it, and found is that corrected by its last update. Both are nil if it is not installed.
 	shown, found *state.Addon
 	lastUpdate   *state.Update
-	listing      *state.Listing
+	// historyDenied is set if the last update was needed and could not be read.
+	historyDenied *state.Denial
+	listing       *state.Listing
 
 	route route
 	// routeErr says why the version could not be resolved.
@@ -38,7 +40,7 @@ func (p *planner) resolveAddon(addon apis.Addon, field string) {
 		p.wantStacks(p.stackNames(e.subjects(nil)), optional)
 	}
 	if e.resolveVersion() && (e.isUnknown() || e.resolveIdentity()) {
-		p.entries = append(p.entries, e)
+		p.entries, p.addons = append(p.entries, e), append(p.addons, e)
 	}
 }
 
@@ -98,7 +100,7 @@ func (e *addonEntry) resolveIdentity() bool {
 // resolveLastUpdate corrects the add-on by its last update. If that was denied, the add-on stands as it was read.
 func (e *addonEntry) resolveLastUpdate() bool {
 	last, ok := e.snapshot.LastUpdates.Want(e.needs, e.Name)
-	e.lastUpdate, e.found = last.Value, e.shown.Corrected(last.Value, e.snapshot.Time)
+	e.lastUpdate, e.historyDenied, e.found = last.Value, last.Denied, e.shown.Corrected(last.Value, e.snapshot.Time)
 	return ok
 }
 

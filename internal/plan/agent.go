@@ -32,7 +32,7 @@ func (e *addonEntry) agentNeed() AgentNeed {
 		return NoAgent
 	}
 	need := NoAgent
-	if len(e.standaloneFields()) > 0 {
+	if len(e.standaloneFields()) > 0 || e.hasLiveStandalone() {
 		need = AgentRunning
 	}
 	for _, r := range e.roles {
@@ -44,6 +44,17 @@ func (e *addonEntry) agentNeed() AgentNeed {
 		}
 	}
 	return need
+}
+
+// hasLiveStandalone reports whether an association that is not the add-on's own gives its pods their role.
+func (e *addonEntry) hasLiveStandalone() (found bool) {
+	for _, account := range e.accounts {
+		if e.live().Association(account) == nil {
+			association, _ := e.snapshot.Associations.Want(e.needs, state.AssociationID(e.namespace(), account))
+			found = found || association.Present
+		}
+	}
+	return found
 }
 
 // resolveAgent sets what the entry needs of the agent. Auto Mode has one built in, but not on the nodes that run vpc-cni.
@@ -64,11 +75,16 @@ func (p *planner) managesAgent() bool {
 }
 
 func (e *entryBase) checkAgent(n *notes) {
-	if e.agent == NoAgent || e.managesAgent() {
+	if e.agent == NoAgent {
+		return
+	}
+	agent := e.snapshot.Addons.Get(apis.PodIdentityAgent).Value
+	staysFailed := e.Options.Mode == CreateOnly && agent != nil && agent.Status == types.AddonStatusUpdateFailed
+	if e.managesAgent() && !staysFailed {
 		return
 	}
 	const needs = "pod identity needs the add-on " + apis.PodIdentityAgent
-	switch agent := e.snapshot.Addons.Get(apis.PodIdentityAgent).Value; {
+	switch {
 	case agent == nil && e.cluster.AutoMode:
 		n.refuse(e.field, needs+" on the nodes that run vpc-cni, which Auto Mode does not manage", "list it under addons")
 	case agent == nil:

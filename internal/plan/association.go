@@ -83,13 +83,19 @@ func (p *planner) resolveAssociation(association apis.Association, field string)
 	}
 	e.roles = []*roleRequest{r}
 
+	isForCNI := e.Namespace == state.KubeSystem && slices.Contains(serviceAccounts[apis.VPCCNI], e.ServiceAccountName)
+	if i := slices.IndexFunc(p.addons, func(addon *addonEntry) bool { return addon.Name == apis.VPCCNI && !addon.isUnknown() }); isForCNI && i >= 0 {
+		r.actions, r.needsNewActions = requiredActions(apis.VPCCNI, p.cluster, p.addons[i].live().Version, p.addons[i].route.target())
+	} else if isForCNI {
+		r.actions, _ = requiredActions(apis.VPCCNI, p.cluster, "", "")
+	}
+
 	ready := e.resolveRoles()
 	if e.DeclaresRole() {
 		ready = e.resolveStale(subjects, nonEmpty(live.RoleARN), live.Tags) && ready
 	}
 	ready = ready && e.resolveAssociationPods()
 	if e.found == nil || e.restartsOntoPodIdentity() {
-		isForCNI := e.Namespace == state.KubeSystem && slices.Contains(serviceAccounts[apis.VPCCNI], e.ServiceAccountName)
 		ready = e.resolveAgent(AgentActive, isForCNI) && ready
 	}
 	if ready {

@@ -15,6 +15,9 @@ import (
 
 func (e *entryBase) retirement(stack *state.Stack) Retirement {
 	tags := []string{stack.Tags[apis.AnnotationOwner]}
+	if e.field == "" { // a prune takes nothing that is another owner's
+		tags = []string{""}
+	}
 	if owner := e.Config.Annotation(apis.AnnotationOwner); owner != "" {
 		tags = append(tags, owner)
 	}

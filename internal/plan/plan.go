@@ -90,6 +90,8 @@ type RoleSteps struct {
 	// Revoke and Retire come only once the pods have switched and are healthy.
 	Revoke []StackWrite
 	Retire []Retirement
+	// RevokeAfter are other add-ons whose pods run on a role of Revoke, and have to be healthy first.
+	RevokeAfter []state.ID
 	// Kept has the warning for each stale stack that stays.
 	Kept []string
 }

@@ -20,6 +20,8 @@ type planner struct {
 	needs    *state.Needs
 
 	entries []entry
+	// addons are the entries that install or update an add-on.
+	addons []*addonEntry
 	// newStacks are the names that were chosen for stacks that do not exist yet.
 	newStacks map[string]bool
 	// associationFields holds the field that asks for each association.

@@ -21,6 +21,7 @@ const (
 
 	NamedInFile ReasonCode = "named-in-file"
 	InUse       ReasonCode = "in-use"
+	MayRollBack ReasonCode = "may-roll-back"
 	Annotated   ReasonCode = "annotated"
 
 	HeldByPods   ReasonCode = "held-by-pods"
@@ -61,7 +62,7 @@ func (r Reason) String() string {
 	}
 	switch r.Code {
 	case NotOurs:
-		return "its tags have changed, so it is no longer ours"
+		return "its tags have changed, or name another owner"
 	case UnknownTemplate:
 		return "the stack is not as eksctl or addonctl left it (" + r.Detail + "); " + deleteYourself
 	case PolicyAttached:
@@ -76,6 +77,8 @@ func (r Reason) String() string {
 		return "the file gives it to " + r.Detail + where
 	case InUse:
 		return user + where + " uses it"
+	case MayRollBack:
+		return "the change of " + user + " has failed, and its rollback may need the role; a later run deletes it if nothing does"
 	case Annotated:
 		return "the annotation of service account " + r.Detail + " names it; change or remove that to free it"
 	case HeldByPods:

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+
 	"github.com/addonctl/addonctl/internal/policy"
 	"github.com/addonctl/addonctl/internal/state"
 	"github.com/addonctl/addonctl/pkg/apis"
@@ -25,6 +27,8 @@ type Retirement struct {
 type Evidence struct {
 	Snapshot *state.Snapshot
 	Run      *Run
+	// RollingBack are the changes that were to leave the role, have failed, and may be put back on it.
+	RollingBack []state.ID
 	// planned, if set, stands for the role's own cluster as it will be once the plan has succeeded.
 	planned func() ownCluster
 }
@@ -90,12 +94,15 @@ func CanDeleteRole(r Retirement, e Evidence) []Reason {
 	switch {
 	case !stack.BelongsTo(r.Owner) || !slices.Contains(r.OwnerTags, stack.Tags[apis.AnnotationOwner]):
 		return []Reason{{Code: NotOurs}}
-	case stack.RoleARN == "":
-		return nil
-	case stack.Role == nil:
+	case stack.Role == nil && stack.Status != types.StackStatusRollbackComplete: // it may hold anything
 		return []Reason{{Code: UnknownTemplate, Detail: stack.TemplateError.Error()}}
+	case stack.RoleARN == "" || stack.Role == nil:
+		return nil
 	}
 	reasons := slices.Concat(e.addedOutsideStack(stack), e.Run.claims[policy.KeyOf(stack.RoleARN)], e.heldInOwnCluster(r))
+	for _, id := range e.RollingBack {
+		reasons = append(reasons, Reason{Code: MayRollBack, User: id})
+	}
 	// Pods may be gone in a moment, so any other reason comes first.
 	slices.SortStableFunc(reasons, func(a, b Reason) int { return min(len(a.Pods), 1) - min(len(b.Pods), 1) })
 	if len(reasons) > 0 || !stack.Role.TrustsPodIdentity() {

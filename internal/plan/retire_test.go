@@ -25,6 +25,7 @@ type retirementCase struct {
 	run   *Run
 	// users begins with external-dns. green is a neighbour's.
 	users, green []state.User
+	rollingBack  []state.ID
 	sawPods      bool
 }
 
@@ -97,6 +98,9 @@ var retirementRows = []retirementRow{
 	{"another cluster's tags", pods, func(c *retirementCase) { c.stack.Subject = nil }, NotOurs},
 	{"another owner tag", pods, func(c *retirementCase) { c.stack.Tags[apis.AnnotationOwner] = "others" }, NotOurs},
 	{"more than a role in the stack", pods, func(c *retirementCase) { c.stack.Role, c.stack.TemplateError = nil, errors.New("a bucket") }, UnknownTemplate},
+	{"a role of another name in the stack", pods, func(c *retirementCase) {
+		c.stack.RoleARN, c.stack.Role, c.stack.TemplateError = "", nil, errors.New("no Role1")
+	}, UnknownTemplate},
 	{"an attached policy", pods, func(c *retirementCase) { c.Grants.Put(c.stack.Name, policy.Grants{Managed: []string{policyB}}) }, PolicyAttached},
 	{"an inline policy", pods, func(c *retirementCase) { c.Grants.Put(c.stack.Name, policy.AllowActions([]string{"s3:*"})) }, InlinePolicyAdded},
 	{"trust added by hand", pods, func(c *retirementCase) {
@@ -117,6 +121,7 @@ var retirementRows = []retirementRow{
 		c.run.addFile(c.config("addons: [{name: adot, serviceAccountRoleARN: "+c.stack.RoleARN+"}]"), "", Options{Mode: Delete, Only: state.KindAssociation})
 	}, NamedInFile},
 	{"an association names it", pods, func(c *retirementCase) { c.users = append(c.users, state.User{ID: apiID, Roles: []policy.Key{c.key}}) }, InUse},
+	{"an add-on that was to leave it is rolled back", pods, func(c *retirementCase) { c.rollingBack = []state.ID{ebsID} }, MayRollBack},
 	{"a cluster of another region had it", pods, func(c *retirementCase) {
 		c.run.addDistantCluster(&Plan{Cluster: c.Cluster(), Changes: []*Change{{rolesBefore: []policy.Key{c.key}}}})
 	}, InUse},
@@ -231,7 +236,7 @@ func TestCanDeleteRole(t *testing.T) {
 
 			var got ReasonCode
 			r := Retirement{Stack: c.stack, Owner: dnsID, OwnerTags: []string{""}, Pods: dnsPods(irsa), sawPods: c.sawPods}
-			for _, reason := range CanDeleteRole(r, Evidence{Snapshot: c.Snapshot, Run: c.run}) {
+			for _, reason := range CanDeleteRole(r, Evidence{Snapshot: c.Snapshot, Run: c.run, RollingBack: c.rollingBack}) {
 				got += reason.Code
 				c.equal("the reason has a message", reason.String() != string(reason.Code), true)
 			}

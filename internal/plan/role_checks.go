@@ -142,7 +142,8 @@ func (r *roleDraft) checkNothingIsLost(next policy.Grants) {
 	old := live.Value
 	if stack := r.p.stacks.Holding(r.replaces); live.Denied != nil && stack != nil && stack.Role != nil {
 		old = stack.Role.Grants
-	} else if live.Denied != nil {
+	}
+	if live.Denied != nil {
 		r.warnNotChecked("that the default role grants all that "+policy.ShortARN(r.replaces)+" does", live.Denied)
 	}
 	if lost := old.NotIn(next); len(lost) > 0 {
@@ -176,7 +177,7 @@ func (r *roleDraft) checkActions() {
 	}
 	missing := slices.DeleteFunc(slices.Clone(r.actions), documents.Allows)
 	list := strings.Join(missing, " and ")
-	message := fmt.Sprintf("on IPv6, this version of %s cannot work without %s, which its role would lack", r.Owner, list)
+	message := fmt.Sprintf("on IPv6, this version of %s cannot work without %s, which its role would lack", apis.VPCCNI, list)
 	switch {
 	case len(missing) == 0:
 	case denied != nil:

@@ -19,6 +19,8 @@ type rollout struct {
 	coming, unfinished bool
 	// failedUpdate is the ID of a last update that never replaced them, if nothing in this run will.
 	failedUpdate string
+	// historyDenied is set if it could not be read whether there was one.
+	historyDenied *state.Denial
 }
 
 // roleDraft plans one request.
@@ -41,7 +43,7 @@ func (e *entryBase) planRoles(d *draft, rollout rollout) {
 		d.rolesAfter = append(d.rolesAfter, policy.KeysOf(r.binding.ARN)...)
 		d.Bound = append(d.Bound, BoundRole{r.Method, r.ServiceAccount, r.binding})
 	}
-	if slices.ContainsFunc(drafts, func(r *roleDraft) bool { return r.neededGrants != nil }) {
+	if e.id.Kind == state.KindAddon && slices.ContainsFunc(drafts, func(r *roleDraft) bool { return r.neededGrants != nil }) {
 		d.addExample(suggestedEntry(e.id.Name, drafts))
 	}
 }
@@ -163,7 +165,9 @@ func (r *roleDraft) recreate() {
 func (r *roleDraft) update() {
 	stack, old, final := r.stack, r.stack.Role, r.wanted
 	interim, removalNote := final, ""
-	oldPodsRemain := r.rollout.unfinished || r.shares(stack) || r.rollout.coming && r.runsOn(stack) || r.rollout.failedUpdate != ""
+	others := r.otherRollouts()
+	oldPodsRemain := r.rollout.unfinished || r.shares(stack) || r.rollout.coming && r.runsOn(stack) ||
+		r.rollout.failedUpdate != "" || r.rollout.historyDenied != nil || len(others) > 0
 	if r.rewrites && oldPodsRemain {
 		both := final.WithGrants(old.DuringRollout(final.Grants))
 		if old.Boundary == "" {
@@ -175,6 +179,10 @@ func (r *roleDraft) update() {
 	}
 	if interim != final && r.rollout.failedUpdate != "" {
 		r.d.warn("%s keeps its old policies: update %s failed and its old pods may remain; --force rolls it out again", policy.ShortARN(stack.RoleARN), r.rollout.failedUpdate)
+		final = interim
+	}
+	if interim != final && r.rollout.historyDenied != nil {
+		r.d.warn("%s keeps its old policies, since a failed update may have left pods that need them: %v", policy.ShortARN(stack.RoleARN), r.rollout.historyDenied)
 		final = interim
 	}
 	if r.rewrites {
@@ -194,6 +202,7 @@ func (r *roleDraft) update() {
 	}
 	if interim != final {
 		r.d.Roles.Revoke = append(r.d.Roles.Revoke, r.write(&before, final, nil))
+		r.d.Roles.RevokeAfter = append(r.d.Roles.RevokeAfter, others...)
 	}
 	r.checkUpdatable(r.rewrites || len(tags) > 0)
 	r.checkUpdatedRole()
@@ -202,6 +211,25 @@ func (r *roleDraft) update() {
 		states = append(states, interim.Hash(), final.Hash())
 	}
 	r.d.progress.track(stackField(stack.Name), states...)
+}
+
+// otherRollouts returns the plan's other add-ons whose pods may run on the role, and are being replaced.
+func (r *roleDraft) otherRollouts() (ids []state.ID) {
+	if !r.rewrites {
+		return nil
+	}
+	if r.p.isReplan() {
+		return r.p.run.revokesAfter(r.Owner)
+	}
+	for _, e := range r.p.addons {
+		if e.id == r.Owner || e.installs() || !e.sends() && e.live().Active() {
+			continue
+		}
+		if slices.ContainsFunc(e.live().Roles(), r.stack.Holds) || r.Owner.Kind == state.KindAssociation && e.mayRunAs(r.Owner) {
+			ids = append(ids, e.id)
+		}
+	}
+	return ids
 }
 
 func (r *roleDraft) showDifferences(old, next *policy.Role, removalNote string) {

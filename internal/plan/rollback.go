@@ -44,7 +44,7 @@ func (in Input) Rollback(change *Change, writtenStacks []string) Input {
 // earlier returns the entry that puts the add-on back as it is now, or nil if that would only repeat the change.
 func (e *addonEntry) earlier(d *draft, movesIdentity bool) *apis.Addon {
 	// A failed update leaves its roles in place, so the identity that is shown may never have worked.
-	mayShowFailedIdentity := e.found.Status == types.AddonStatusUpdateFailed && e.DeclaresIdentity() && !movesIdentity
+	mayShowFailedIdentity := e.found.Status == types.AddonStatusUpdateFailed && e.DeclaresIdentity() && !e.movesIRSA() && !e.movesPods()
 	if !e.differs() && !movesIdentity || mayShowFailedIdentity {
 		return nil
 	}

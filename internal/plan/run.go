@@ -129,6 +129,14 @@ func (r *Run) Leaving(retirement Retirement) (ids []state.ID) {
 	return ids
 }
 
+// revokesAfter returns the add-ons that a change's first plan made its dropped policies wait for.
+func (r *Run) revokesAfter(id state.ID) []state.ID {
+	if i := slices.IndexFunc(r.changes, func(change *Change) bool { return change.ID == id }); i >= 0 {
+		return r.changes[i].Roles.RevokeAfter
+	}
+	return nil
+}
+
 // usersAfter returns a cluster's users as they will be once some changes have succeeded.
 // Of two changes with one ID, the later counts.
 func usersAfter(users []state.User, changes []*Change, now time.Time) []state.User {

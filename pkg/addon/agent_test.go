@@ -95,3 +95,20 @@ func TestTheAgentIsNotPrunedFromUnderPodsThatNeedIt(t *testing.T) {
 		})
 	}
 }
+
+func TestARolloutOnAnUnlistedAssociationNeedsAHealthyAgent(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.prod.AddAssociation(sandbox.Association{Namespace: "kube-system", ServiceAccount: cniAccount, RoleARN: w.AddRole(sandbox.Role{Name: "own"})})
+		w.prod.AddAddon(sandbox.Addon{Name: cni})
+		w.prod.EditAddon(agent, func(a *sandbox.Addon) { a.Status = "DEGRADED" })
+		w.refuses("addons: [{name: vpc-cni, version: latest}]", agent+", which is DEGRADED")
+	})
+}
+
+func TestCreateRefusesAFailedAgentThatItWouldLeaveAlone(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.prod.EditAddon(agent, func(a *sandbox.Addon) { a.Status = "UPDATE_FAILED" })
+		w.planning.Mode = addon.CreateOnly
+		w.refuses("addons: [{name: "+agent+"}, {name: external-dns, useDefaultPodIdentityAssociations: true}]", "which is UPDATE_FAILED")
+	})
+}

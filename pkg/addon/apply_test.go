@@ -169,3 +169,13 @@ func TestAMarketplaceAddonWithoutASubscription(t *testing.T) {
 		w.equal("writes", w.converges(body).writes(), []string{"CreateAddon"})
 	})
 }
+
+func TestAForcedUpdateIsSentOnceThoughTheChangeIsPlannedAgain(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.dnsOnOurRole()
+		w.planning.Force = true
+		time.AfterFunc(55*time.Second, func() { w.EditStack(dnsStack, func(s *sandbox.Stack) { s.Status = "UPDATE_IN_PROGRESS" }) })
+		w.equal("updates", len(w.succeeds(dnsWithoutPods).sent("UpdateAddon")), 1)
+		w.equal("stacks", w.stackNames(), []string(nil))
+	})
+}

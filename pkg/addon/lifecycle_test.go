@@ -197,3 +197,27 @@ func TestADeleteThatHasToOutwaitAnotherUpdateIsFinishedLater(t *testing.T) {
 		w.equal("stacks", w.stackNames(), []string(nil))
 	})
 }
+
+func TestAPruneLeavesAStackThatGotAnotherOwnerAfterThePlan(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.prod.AddAddon(sandbox.Addon{
+			Name: dns, Tags: map[string]string{"addonctl.io/owner": "platform"}, Associations: map[string]string{dnsAccount: w.podRole(dns, dnsAccount, route53)},
+		})
+		w.planning.Prune = true
+		plan, err := w.client().Plan(w.Context(), w.config(ownedByPlatform+"addons: []"), w.planning)
+		w.equal("error", err, nil)
+		w.EditStack(dnsStack, func(s *sandbox.Stack) { s.Tags["addonctl.io/owner"] = "others" })
+		result, err := w.client().Apply(w.Context(), plan, w.applying)
+		w.says(run{result: result, err: err}, "name another owner")
+		w.equal("its owner", w.Stacks()[dnsStack].Tags["addonctl.io/owner"], "others")
+	})
+}
+
+func TestAnAssociationsRoleIsNotSentUnlessItChanges(t *testing.T) {
+	inWorld(t, func(w *world) {
+		own := w.AddRole(sandbox.Role{Name: "own"})
+		w.prod.AddAssociation(sandbox.Association{Namespace: "apps", ServiceAccount: "api", RoleARN: own})
+		sent := w.converges(standalone("serviceAccountName: api, disableSessionTags: true, roleARN: " + own)).sent("UpdatePodIdentityAssociation")
+		w.neverSays(sent[0], "roleArn")
+	})
+}

@@ -223,3 +223,13 @@ func TestAnotherIRSARoleAloneLeavesThePodsOnTheOldOne(t *testing.T) {
 		w.says(w.converges("addons: [{name: vpc-cni, serviceAccountRoleARN: "+own+"}]"), "EKS replaces no pod")
 	})
 }
+
+func TestAStackWhoseRoleHasAnotherLogicalIDIsNeverDeleted(t *testing.T) {
+	inWorld(t, func(w *world) {
+		stack := w.stackFor(dns, dnsAccount, route53)
+		stack.Template = strings.ReplaceAll(stack.Template, "Role1", "Renamed")
+		role := w.AddStack(stack).RoleARN
+		w.prod.AddAddon(sandbox.Addon{Name: dns, Associations: map[string]string{dnsAccount: role}})
+		w.says(w.converges(dnsWith("roleARN: "+role)), "it has no role called Role1")
+	})
+}

@@ -250,3 +250,46 @@ func TestAnAWSManagedPolicyIsReadAndNeverTakenForEmpty(t *testing.T) {
 		})
 	}
 }
+
+func TestAStandaloneRoleKeepsItsPolicyUntilItsAddonsRolloutIsHealthy(t *testing.T) {
+	const body = "addons: [{name: " + ebs + ", version: latest}]\n" +
+		"iam: {podIdentityAssociations: [{namespace: kube-system, serviceAccountName: " + ebsAccount + ", permissionPolicyARNs: [" + newEBS + "]}]}"
+	inWorld(t, func(w *world) {
+		role := w.AddStack(w.prod.StandaloneStack("kube-system", ebsAccount, oldEBS)).RoleARN
+		w.prod.AddAssociation(sandbox.Association{Namespace: "kube-system", ServiceAccount: ebsAccount, RoleARN: role})
+		w.prod.AddAddon(sandbox.Addon{Name: ebs, Version: "v1.55.0-eksbuild.1", Outcomes: []sandbox.Outcome{sandbox.Conflict}})
+		w.ends(addon.Failed, body, "keeping the old policies")
+		w.equal("policies after the failure", w.policies(role), []string{newEBS, oldEBS})
+		w.converges(body)
+		w.equal("policies after the rollout", w.policies(role), []string{newEBS})
+	})
+}
+
+func TestAPolicyStaysIfTheLastUpdateCannotBeRead(t *testing.T) {
+	inWorld(t, func(w *world) {
+		role := w.dnsOnOurRole()
+		w.SetDenied("eks:ListUpdates")
+		w.says(w.converges(dnsWith("permissionPolicyARNs: ["+readOnly+"]")), "eks:ListUpdates was denied")
+		w.equal("policies", w.policies(role), []string{route53, readOnly})
+	})
+}
+
+func TestADeniedReadOfTheReplacedRoleIsNamed(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.prod.AddAddon(sandbox.Addon{Name: cni, IRSARole: w.irsaRole(cni, cniPolicy)})
+		w.SetDenied("iam:ListAttachedRolePolicies")
+		w.says(w.converges(cniDefaults), "did not check that the default role grants all", "iam:ListAttachedRolePolicies was denied")
+	})
+}
+
+func TestTheIPv6CheckCoversAStandaloneAssociation(t *testing.T) {
+	inWorldOf(t, realistic(), sandbox.ClusterSpec{Name: "prod", IPv6: true}, func(w *world) {
+		association := func(action string) string {
+			return "iam: {podIdentityAssociations: [{namespace: kube-system, serviceAccountName: aws-node, " +
+				"permissionPolicy: {Statement: {Effect: Allow, Action: '" + action + "', Resource: '*'}}}]}"
+		}
+		w.prod.AddAddon(sandbox.Addon{Name: cni, Version: "v1.21.1-eksbuild.5"})
+		w.refuses(association("ec2:Describe*"), "cannot work without ec2:AssignIpv6Addresses")
+		w.refuses("addons: [{name: vpc-cni, version: latest}]\n"+association("ec2:Assign*"), "ec2:DescribeSecurityGroups")
+	})
+}

@@ -98,3 +98,29 @@ func TestARetryThatFailsIsNotCompletedAsARollback(t *testing.T) {
 		})
 	}
 }
+
+func TestARoleStaysWhileAnotherAddonRollsBackOntoIt(t *testing.T) {
+	inWorld(t, func(w *world) {
+		shared, own := w.dnsOnOurRole(), w.AddRole(sandbox.Role{Name: "own"})
+		w.prod.AddAddon(sandbox.Addon{Name: cni, Version: "v1.21.1-eksbuild.5", Associations: map[string]string{cniAccount: shared}})
+		w.SetFaults(func(call sandbox.Call) sandbox.Fault {
+			return map[bool]sandbox.Fault{true: sandbox.Reject}[call.Action == "UpdateAddon" && strings.Contains(call.Body, "v1.23.0")]
+		})
+		w.applying.RollbackOnFailure = true
+		w.ends(addon.RolledBack, "addons: [{name: vpc-cni, version: latest, podIdentityAssociations: [{serviceAccountName: aws-node, roleARN: "+own+"}]}, "+
+			"{name: external-dns, podIdentityAssociations: []}]", "its rollback may need the role")
+		w.equal("the role that it is back on exists", w.exists(w.addon(cni).Associations[cniAccount]), true)
+	})
+}
+
+func TestARollbackNeverFinishesAMoveThatAnEarlierRunBegan(t *testing.T) {
+	inWorld(t, func(w *world) {
+		irsa := w.irsaRole(cni, cniPolicy)
+		w.prod.AddAddon(sandbox.Addon{Name: cni, IRSARole: irsa, Outcomes: []sandbox.Outcome{sandbox.Conflict, sandbox.Conflict}})
+		const move = "addons: [{name: vpc-cni, podIdentityAssociations: [{serviceAccountName: aws-node, permissionPolicyARNs: [" + cniPolicy
+		w.ends(addon.Failed, move+"]}]}]")
+		w.applying.RollbackOnFailure = true
+		w.ends(addon.Failed, move+", "+readOnly+"]}]}]", "nothing to roll back to")
+		w.equal("its pods", w.prod.Identities("kube-system", cniAccount), []string{irsa})
+	})
+}

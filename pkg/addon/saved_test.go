@@ -99,3 +99,30 @@ func TestASavedPlanOfEveryFormatIsApplied(t *testing.T) {
 		}
 	}
 }
+
+func (w *world) save(body string) {
+	w.Helper()
+	saved, err := w.savePlan(w.config(body))
+	w.equal("error", err, nil)
+	w.saved = &saved
+}
+
+func TestASavedPlanNeverBindsAWiderRoleThanItShowed(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.prod.AddAddon(sandbox.Addon{Name: dns})
+		w.save(dnsDefaults)
+		w.podRole(dns, dnsAccount, route53, readOnly)
+		w.refuses(dnsDefaults, "changed since the plan was saved")
+	})
+}
+
+func TestASavedPlanIsFinishedThoughItsDegradedAddonHasRecovered(t *testing.T) {
+	const body = "addons: [{name: vpc-cni, version: latest}]"
+	inWorld(t, func(w *world) {
+		w.prod.AddAddon(sandbox.Addon{Name: cni, Version: "v1.20.4-eksbuild.1", Status: "DEGRADED"})
+		w.save(body)
+		w.killedAfter("UpdateAddon", body)
+		w.Settle()
+		w.converges(body)
+	})
+}
