@@ -44,13 +44,13 @@ func (r *run) checkRestarts(ctx context.Context) error {
 // replacePods runs after the switch. It restarts the planned workloads, and names those that still lack their identity.
 func (t *task) replacePods(ctx context.Context, d driver, result switchResult) (switchResult, error) {
 	steps := t.change.Pods
-	t.outcome.Outdated = steps.Outdated
+	t.outcome.Outdated = steps.ToRestart()
 	if !steps.WereRead || t.change.Action == plan.Remove || !steps.ChangesIdentity && len(steps.Restart) == 0 || result == notWaitedFor {
 		return result, nil
 	}
 	outdated, err := t.findOutdated(ctx)
 	if err != nil && len(steps.Restart) == 0 { // the plan's list stands
-		outdated, err = steps.Outdated, nil
+		outdated, err = steps.ToRestart(), nil
 	}
 	due := slices.DeleteFunc(slices.Clone(outdated), func(o plan.Outdated) bool { return !slices.Contains(steps.Restart, o.WorkloadName) })
 	if len(due) > 0 {

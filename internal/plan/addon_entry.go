@@ -39,7 +39,11 @@ func (p *planner) resolveAddon(addon apis.Addon, field string) {
 	if addon.DeclaresIdentity() { // the usual stack names are known before anything is read
 		p.wantStacks(p.stackNames(e.subjects(nil)), optional)
 	}
-	if e.resolveVersion() && (e.isUnknown() || e.resolveIdentity()) {
+	switch {
+	case !e.resolveVersion():
+	case e.isUnknown():
+		p.entries = append(p.entries, e)
+	case e.resolveIdentity():
 		p.entries, p.addons = append(p.entries, e), append(p.addons, e)
 	}
 }

@@ -84,7 +84,7 @@ func (p *planner) resolveAssociation(association apis.Association, field string)
 	e.roles = []*roleRequest{r}
 
 	isForCNI := e.Namespace == state.KubeSystem && slices.Contains(serviceAccounts[apis.VPCCNI], e.ServiceAccountName)
-	if i := slices.IndexFunc(p.addons, func(addon *addonEntry) bool { return addon.Name == apis.VPCCNI && !addon.isUnknown() }); isForCNI && i >= 0 {
+	if i := slices.IndexFunc(p.addons, func(addon *addonEntry) bool { return addon.Name == apis.VPCCNI }); isForCNI && i >= 0 {
 		r.actions, r.needsNewActions = requiredActions(apis.VPCCNI, p.cluster, p.addons[i].live().Version, p.addons[i].route.target())
 	} else if isForCNI {
 		r.actions, _ = requiredActions(apis.VPCCNI, p.cluster, "", "")

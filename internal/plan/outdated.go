@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/addonctl/addonctl/internal/policy"
 	"github.com/addonctl/addonctl/internal/state"
@@ -95,10 +96,16 @@ func (s *PodScope) findOutdated(pods *state.Pods, only []state.WorkloadName, ide
 // judge looks at the pods of one workload, and reports whether that is outdated.
 func (s *PodScope) judge(pods []state.Pod, identity state.Identity, snapshot *state.Snapshot, needs *state.Needs) (Outdated, bool) {
 	o, now := Outdated{WorkloadName: pods[0].Workload, Identity: identity}, snapshot.Time
-	var hasOld, hasNew, hasUnready bool
+	var newestOld, newestNew time.Time
+	var hasOld, hasUnready bool
 	for _, pod := range pods {
-		isNew := pod.Has(identity, now)
-		hasOld, hasNew = hasOld || !isNew && !pod.Terminating(), hasNew || isNew && !pod.Terminating()
+		switch {
+		case pod.Terminating():
+		case pod.Has(identity, now):
+			newestNew = latest(newestNew, pod.Created)
+		default:
+			hasOld, newestOld = true, latest(newestOld, pod.Created)
+		}
 		hasUnready = hasUnready || !pod.Ready || pod.Terminating()
 		o.roles = append(o.roles, pod.Roles...)
 	}
@@ -118,12 +125,14 @@ func (s *PodScope) judge(pods []state.Pod, identity state.Identity, snapshot *st
 	w := fact.Value
 	o.CannotRestart = whyNotRestart(w, pods[0], identity)
 	if hasOld {
-		o.Restarting = w.Rolling && hasNew
+		o.Restarting = w.Rolling && newestNew.After(newestOld)
 		return o, true
 	}
 	o.Restarting = w.RestartedAt.After(identity.Changed) && now.Sub(w.RestartedAt) < state.CredentialLifetime && (w.Rolling || !w.Available)
 	return o, o.Restarting && o.CannotRestart == ""
 }
+
+func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
 func whyNotRestart(w *state.Workload, pod state.Pod, identity state.Identity) string {
 	switch {

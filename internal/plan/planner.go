@@ -20,7 +20,7 @@ type planner struct {
 	needs    *state.Needs
 
 	entries []entry
-	// addons are the entries that install or update an add-on.
+	// addons are the entries that install or update an add-on that EKS knows.
 	addons []*addonEntry
 	// newStacks are the names that were chosen for stacks that do not exist yet.
 	newStacks map[string]bool

@@ -32,6 +32,19 @@ type podEffect struct {
 	annotation *string
 }
 
+// ToRestart returns the outdated workloads, unless the switch itself is going to replace their pods.
+func (s PodSteps) ToRestart() []Outdated {
+	if s.ReplacesPods {
+		return nil
+	}
+	return s.Outdated
+}
+
+// replacesPodsOfAssociation reports whether the switch replaces the pods that use a standalone association.
+func (s PodSteps) replacesPodsOfAssociation(id state.ID) bool {
+	return s.ReplacesPods && id.Kind == state.KindAssociation && id.Namespace == s.Scope.Namespace && slices.Contains(s.Scope.Accounts, id.Name)
+}
+
 // annotationAfter returns what becomes of a service account's annotation. EKS takes away only one of its own.
 func (s PodSteps) annotationAfter(current string) string {
 	if s.annotation == nil || *s.annotation == "" && !slices.Contains(s.Scope.irsaRoles, policy.KeyOf(current)) {
@@ -119,6 +132,10 @@ func (e *associationEntry) podScope() PodScope {
 }
 
 func (e *associationEntry) resolveAssociationPods() bool {
+	// An add-on that uses the association is rolled out after it.
+	if slices.ContainsFunc(e.addons, func(addon *addonEntry) bool { return addon.sends() && addon.podSteps.replacesPodsOfAssociation(e.id) }) {
+		return true
+	}
 	return e.resolvePods(e.podScope(), podEffect{ChangesIdentity: e.differs()}, func(state.Account, *state.Association, string) state.Identity {
 		if e.differs() {
 			return state.ChangedAt(e.snapshot.Time)
@@ -153,8 +170,8 @@ func (d *draft) planRestarts() {
 		d.progress.track("restart "+o.String(), false, true)
 		d.rolesBefore = append(d.rolesBefore, o.roles...)
 	}
-	if !steps.ReplacesPods && (steps.ChangesIdentity || d.entry.Options.Restart) {
-		d.warnings = append(d.warnings, OutdatedWarnings(steps.Outdated, d.entry.Options.Restart)...)
+	if steps.ChangesIdentity || d.entry.Options.Restart {
+		d.warnings = append(d.warnings, OutdatedWarnings(steps.ToRestart(), d.entry.Options.Restart)...)
 	}
 }
 

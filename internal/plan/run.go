@@ -122,7 +122,8 @@ func (r *Run) mayHaveHad(cluster string, id state.ID, role policy.Key) bool {
 func (r *Run) Leaving(retirement Retirement) (ids []state.ID) {
 	key := policy.KeyOf(retirement.Stack.RoleARN)
 	for _, change := range r.changes {
-		if change.ID != retirement.Owner && (change.moves || len(change.Pods.Restart) > 0) && r.mayHaveHad("", change.ID, key) {
+		leaves := (change.moves || len(change.Pods.Restart) > 0) && r.mayHaveHad("", change.ID, key)
+		if change.ID != retirement.Owner && (leaves || change.Pods.replacesPodsOfAssociation(retirement.Owner)) {
 			ids = append(ids, change.ID)
 		}
 	}

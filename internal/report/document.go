@@ -78,7 +78,7 @@ func changeDocuments(r *fleet.Report) []changeDocument {
 	for i, c := range r.Plan.Changes {
 		d := &documents[i]
 		*d = changeDocument{Kind: c.ID.Kind, Name: c.ID.String(), Action: c.Action, DependsOn: names(c.DependsOn), Diff: c.Diff, Warnings: c.Warnings}
-		d.Outdated = c.Pods.Outdated
+		d.Outdated = c.Pods.ToRestart()
 		if r.Result != nil {
 			o := r.Result.Outcomes[i]
 			d.Roles, d.Outdated = o.Roles, o.Outdated
