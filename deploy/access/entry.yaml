@@ -1,0 +1,25 @@
+# Lets the IAM role that runs addonctl into a cluster, as a member of the groups in rbac.yaml.
+#
+#   aws cloudformation deploy --template-file entry.yaml --stack-name addonctl-access-prod \
+#     --parameter-overrides Cluster=prod RoleArn=arn:aws:iam::111122223333:role/addonctl Groups=addonctl-read,addonctl-restart
+#   kubectl apply -f rbac.yaml
+AWSTemplateFormatVersion: "2010-09-09"
+Description: An EKS access entry for addonctl
+Parameters:
+  Cluster:
+    Type: String
+    Description: Its authentication mode must be API or API_AND_CONFIG_MAP.
+  RoleArn:
+    Type: String
+    Description: The IAM role that runs addonctl.
+  Groups:
+    Type: CommaDelimitedList
+    Default: addonctl-read
+    AllowedValues: [addonctl-read, addonctl-restart, addonctl-create-service-accounts]
+Resources:
+  AccessEntry:
+    Type: AWS::EKS::AccessEntry
+    Properties:
+      ClusterName: !Ref Cluster
+      PrincipalArn: !Ref RoleArn
+      KubernetesGroups: !Ref Groups
