@@ -14,6 +14,8 @@ type PodScope struct {
 	policy.Pods
 	// irsaRoles are those that an add-on has or had. They mark the accounts that are not known by name.
 	irsaRoles []policy.Key
+	// firstRoleOf names an add-on that gets its first IRSA role. No role marks its accounts yet, so their names have to do.
+	firstRoleOf string
 	// hasStaleRole says that a role waits for the pods to be replaced.
 	hasStaleRole bool
 }
@@ -31,7 +33,8 @@ func (s *PodScope) accountsIn(pods *state.Pods) (accounts []state.Account) {
 			continue
 		}
 		hasRole := func(pod state.Pod) bool { return slices.ContainsFunc(pod.Roles, isTheAddons) }
-		if isTheAddons(policy.KeyOf(annotation)) || slices.ContainsFunc(pods.ByAccount[account], hasRole) {
+		mayGetFirstRole := s.firstRoleOf != "" && state.MayBeOfAddon(s.firstRoleOf, account.Namespace, account.Name)
+		if mayGetFirstRole || isTheAddons(policy.KeyOf(annotation)) || slices.ContainsFunc(pods.ByAccount[account], hasRole) {
 			accounts = append(accounts, account)
 		}
 	}

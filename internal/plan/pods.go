@@ -90,6 +90,9 @@ func (e *entryBase) restartsOntoPodIdentity() bool {
 func (e *addonEntry) podScope(live *state.Addon) PodScope {
 	irsa, _ := e.bindings()
 	scope := PodScope{Pods: e.pods(policy.IRSA, e.accounts...), irsaRoles: policy.KeysOf(live.IRSARole, irsa.ARN)}
+	if live.IRSARole == "" && irsa != (Binding{}) {
+		scope.firstRoleOf = e.Name
+	}
 	for _, association := range live.Associations {
 		if !slices.Contains(scope.Accounts, association.ServiceAccount) {
 			scope.Accounts = append(slices.Clip(scope.Accounts), association.ServiceAccount)
@@ -193,7 +196,7 @@ func (d *draft) showAccessLoss(hasRole func(state.Pod) bool) {
 // What to do about a caller that Kubernetes does not let in.
 const (
 	RemedyReadAccess    = "give the caller an access entry with AmazonEKSViewPolicy, and a route to the cluster's endpoint"
-	RemedyRestartAccess = "let the caller read pods and patch workloads, as deploy/kubernetes in addonctl's source does, or leave out --restart"
+	RemedyRestartAccess = "give the caller the rights in deploy/access of addonctl's source and a route to the cluster's endpoint, or leave out --restart"
 )
 
 // checkPodsWereRead says once that Kubernetes could not be read.

@@ -5,6 +5,7 @@ import "cmp"
 // AddSampleCluster adds a cluster for newcomers to try things on, named "demo"
 // if name is empty. It runs Kubernetes 1.34, was set up by eksctl, and each of
 // its add-ons is a little behind; its coredns is not offered on 1.35.
+// Deployment shop/checkout runs as the service account api, which has no role.
 //
 // Two updates fail on it: coredns with a replicaCount above 50, as on any
 // cluster, and a new version of metrics-server without resolveConflicts.
@@ -23,5 +24,6 @@ func (a *Account) AddSampleCluster(name string) *Cluster {
 	} {
 		c.AddAddon(installed)
 	}
+	c.AddWorkload(Workload{Namespace: "shop", Name: "checkout", ServiceAccount: "api"})
 	return c
 }

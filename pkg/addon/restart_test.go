@@ -55,6 +55,17 @@ func TestRestartFinishesAnAddonsChangeOfIRSARole(t *testing.T) {
 	})
 }
 
+func TestRestartReachesAnAddonWhoseServiceAccountIsNotKnown(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.prod.AddAddon(sandbox.Addon{Name: "metrics-server"})
+		w.prod.AddWorkload(sandbox.Workload{Namespace: "kube-system", Name: "bystander"})
+		w.planning.Restart = true
+		w.converges("addons: [{name: metrics-server, attachPolicyARNs: [" + readOnly + "]}]")
+		w.equal("identities", w.prod.Identities("kube-system", "metrics-server"), []string{w.addon("metrics-server").IRSARole})
+		w.equal("the bystander's restarts", w.restarts("kube-system", "bystander"), 0)
+	})
+}
+
 func TestWhatAnAddonsOwnRolloutReplacesIsNotRestartedAgain(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.prod.AddAddon(sandbox.Addon{Name: cni, IRSARole: w.irsaRole(cni, cniPolicy)})
