@@ -23,6 +23,7 @@ func growthWorkloads() []workload {
 	add("get-clusters", 50, "", manyClusters, "get", "-f", configFolder)
 	add("check-clusters", 50, "", manyClusters, "check", "-f", configFolder, "--kubernetes-version", "1.35")
 	add("plan-associations", 100, "", silent(manyAssociations), "plan", "-f", configPath("prod"))
+	add("plan-pods", 2000, "", manyPods, "plan", "-f", configPath("prod"), "--restart")
 	add("export-associations", 100, "", manyAssociations, "export", "--cluster", "prod")
 	add("update-stacks", 200, "", manyStacks, "update", "-f", configPath("prod"), "--wait")
 	add("validate-file", 100, "KB", silent(largeFile), "validate", "-f", configPath("prod"))
@@ -82,6 +83,29 @@ func manyAssociations(s *scene, size int) (mention string) {
 	}
 	s.configs[c.Name()] += standaloneSection + entries.String()
 	return appName(size - 1)
+}
+
+// addRoleSwaps adds associations on roles of ours, each with a Deployment, and a config that gives them the roles that it returns.
+func (s *scene) addRoleSwaps(count, replicas int) (c *sandbox.Cluster, roles []string) {
+	c = s.addCluster("prod")
+	c.AddAddon(sandbox.Addon{Name: agent})
+	var entries strings.Builder
+	for n := range count {
+		old := s.AddStack(c.StandaloneStack("apps", appName(n), s.ManagedPolicy("AmazonS3ReadOnlyAccess"))).RoleARN
+		c.AddAssociation(sandbox.Association{Namespace: "apps", ServiceAccount: appName(n), RoleARN: old})
+		c.AddWorkload(sandbox.Workload{Namespace: "apps", Name: appName(n), Replicas: replicas})
+		roles = append(roles, s.AddRole(sandbox.Role{Name: appName(n)}))
+		fmt.Fprintf(&entries, standaloneEntry, appName(n), "roleARN: "+roles[n])
+	}
+	s.configs[c.Name()] += standaloneSection + entries.String()
+	return c, roles
+}
+
+// manyPods has one role to retire and one workload to restart for every twenty pods.
+func manyPods(s *scene, size int) (mention string) {
+	const replicas = 20
+	s.addRoleSwaps(size/replicas, replicas)
+	return "Deployment apps/" + appName(size/replicas-1)
 }
 
 func manyStacks(s *scene, size int) (mention string) {

@@ -13,7 +13,7 @@ import (
 // workload is a situation for a tool to deal with.
 type workload struct {
 	name       string
-	timed      bool // the services take their realistic time, and other tools can run it too
+	timed      bool // the services take their realistic time
 	rateLimits map[string]float64
 	arrange    func(*scene) task
 }
@@ -37,6 +37,7 @@ func timedWorkloads() []workload {
 		{name: "noop", timed: true, arrange: noop},
 		{name: "upgrade", timed: true, arrange: upgrade},
 		{name: "identity", timed: true, arrange: identity},
+		{name: "restart", timed: true, arrange: restart},
 		{name: "fleet", timed: true, arrange: fleet, rateLimits: map[string]float64{"eks": eksCallsASecond, "cloudformation": cfnCallsASecond}},
 	}
 }
@@ -90,7 +91,7 @@ const (
 
 // identity changes, adds and removes a role of adot's, moves vpc-cni from IRSA
 // to pod identity, and swaps the policy of the EBS driver's IRSA role. Its
-// floor is vpc-cni's chain: a new stack, a rollout, and the old stack's deletion.
+// floor is vpc-cni's chain: a new stack, a rollout, the end of its old pods, and the old stack's deletion.
 func identity(s *scene) task {
 	c := s.addCluster("prod")
 	irsaRole := func(addon, policy string) string {
@@ -128,7 +129,23 @@ func identity(s *scene) task {
 				c.PodIdentityStack("adot", adotMetrics).Name, c.IRSAStack(ebs).Name, c.PodIdentityStack(cni, "aws-node").Name),
 		)
 	}
-	return task{floor: s.timing.StackWrite + s.timing.RolloutOf[cni] + s.timing.StackDelete, verify: verify}
+	return task{floor: s.timing.StackWrite + s.timing.RolloutOf[cni] + s.timing.PodStop + s.timing.StackDelete, verify: verify}
+}
+
+// restart gives twenty associations another role, and restarts a Deployment of two pods for each. Its
+// floor is the webhook's lag, two pods' starts, the end of the last old pod, and a stack's deletion.
+func restart(s *scene) task {
+	const count = 20
+	c, roles := s.addRoleSwaps(count, 2)
+	verify := func(string) error {
+		err := expect("the stacks", sortedKeys(s.Stacks()))
+		for n, role := range roles {
+			err = errors.Join(err, expect(appName(n)+"'s identities", c.Identities("apps", appName(n)), role))
+		}
+		return err
+	}
+	t := s.timing
+	return task{args: []string{"update", "-f", configPath("prod"), "--restart"}, floor: t.WebhookLag + 2*t.PodStart + t.PodStop + t.StackDelete, verify: verify}
 }
 
 func expect(what string, got []string, want ...string) error {
@@ -144,7 +161,7 @@ func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys
 func scaledTiming(scale float64) sandbox.Timing {
 	t := sandbox.RealisticTiming()
 	scaled := func(d time.Duration) time.Duration { return time.Duration(float64(d) * scale) }
-	for _, d := range []*time.Duration{&t.Rollout, &t.EmptyRollout, &t.ChangeSet, &t.StackWrite, &t.StackDelete} {
+	for _, d := range []*time.Duration{&t.Rollout, &t.EmptyRollout, &t.ChangeSet, &t.StackWrite, &t.StackDelete, &t.WebhookLag, &t.PodStart, &t.PodStop} {
 		*d = scaled(*d)
 	}
 	for addon, d := range t.RolloutOf {

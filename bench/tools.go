@@ -65,7 +65,7 @@ func eksctl(binary string) tool {
 	return tool{
 		name:     "eksctl",
 		binary:   binary,
-		supports: func(w workload) bool { return w.timed },
+		supports: func(w workload) bool { return w.timed && w.name != "restart" },
 		prepare: func(_ context.Context, _ *workspace, s *scene, _ task) ([][]string, error) {
 			var commands [][]string
 			for _, c := range s.clusters {

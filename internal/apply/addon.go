@@ -33,28 +33,14 @@ type addonDriver struct {
 
 func (d *addonDriver) name() string { return d.change.ID.Name }
 
-func (d *addonDriver) tags() (string, map[string]string) {
-	if d.steps.Before == nil || d.steps.Delete {
-		return "", nil
-	}
-	return d.steps.Before.ARN, mergeTags(d.steps.Before.Tags, d.steps.Tags)
-}
-
-func mergeTags(live, added map[string]string) map[string]string {
-	tags := map[string]string{}
-	maps.Copy(tags, live)
-	maps.Copy(tags, added)
-	return tags
-}
-
-// leavesRunning reports whether the add-on is busy with someone else's work, and nothing has to wait for that.
-func (d *addonDriver) leavesRunning() bool {
+// skipsWait reports whether the add-on is busy with someone else's work, and nothing has to wait for that.
+func (d *addonDriver) skipsWait() bool {
 	hasWork := d.steps.Writes() || len(d.change.Roles.Grant) > 0
 	return d.steps.Busy && !hasWork && !d.waits()
 }
 
 func (d *addonDriver) waitUntilIdle(ctx context.Context) error {
-	if !d.steps.Busy || d.leavesRunning() {
+	if !d.steps.Busy || d.skipsWait() {
 		return nil
 	}
 	what := "the add-on, which is " + string(d.steps.Before.Status)
@@ -92,7 +78,7 @@ func (d *addonDriver) switchOver(ctx context.Context) (switchResult, error) {
 
 func (d *addonDriver) send(ctx context.Context) (switchResult, error) {
 	steps := d.steps
-	if d.leavesRunning() {
+	if d.skipsWait() {
 		return notWaitedFor, nil
 	}
 	if steps.Writes() || len(d.change.Roles.Revoke) > 0 {
@@ -266,6 +252,6 @@ func (d *addonDriver) agentIsNeeded(ctx context.Context) (bool, error) {
 	case d.plan.Options.Mode == plan.Delete:
 		return true, &failure{message: "a pod may still need it: " + plan.Explain(reasons), remedy: "add --force to delete it anyway"}
 	}
-	d.warn(plan.KeepingAgent(reasons))
+	d.warn(plan.KeptAgentWarning(reasons))
 	return true, nil
 }

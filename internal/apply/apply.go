@@ -34,7 +34,7 @@ type Options struct {
 	Timeout time.Duration
 	// Parallelism bounds the add-ons, associations and restarts that are under way at once. Work on stacks does not count.
 	Parallelism int
-	// NoWait returns once the last update is accepted, and leaves stale roles for the next run.
+	// NoWait returns once the last update is accepted, and leaves old roles for the next run.
 	NoWait bool
 	// AllowDegraded accepts a DEGRADED add-on, and retires none of its roles.
 	AllowDegraded bool
@@ -56,8 +56,8 @@ type run struct {
 	stacks  cfn.Client
 	plan    *plan.Plan
 	options Options
-	// roleClaims is made on first use, as few runs need it.
-	roleClaims func() *plan.Run
+	// runRoles is made on first use, as few runs need it.
+	runRoles func() *plan.RunRoles
 
 	switches map[state.ID]*switchSignal
 	// hasDependants marks the changes that are waited for even with NoWait.
@@ -91,7 +91,7 @@ func newRun(reader *observe.Reader, p *plan.Plan, options Options) *run {
 		deleteSlots: semaphore.NewWeighted(awsx.MaxInFlight),
 	}
 	r.stacks.Timeout, r.stacks.ServiceRoleARN = options.Timeout, options.CloudFormationRoleARN
-	r.roleClaims = sync.OnceValue(func() *plan.Run { return plan.NewRun(p, options.Plans) })
+	r.runRoles = sync.OnceValue(func() *plan.RunRoles { return plan.NewRunRoles(p, options.Plans) })
 	for _, change := range p.Changes {
 		r.switches[change.ID] = &switchSignal{done: make(chan struct{})}
 		for _, id := range change.DependsOn {

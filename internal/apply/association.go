@@ -25,13 +25,6 @@ func (*associationDriver) waitUntilIdle(context.Context) error { return nil }
 
 func (*associationDriver) confirm(context.Context) (switchResult, error) { return healthy, nil }
 
-func (d *associationDriver) tags() (string, map[string]string) {
-	if d.steps.Before == nil || d.steps.Delete {
-		return "", nil
-	}
-	return d.steps.Before.ARN, mergeTags(d.steps.Before.Tags, d.steps.Tags)
-}
-
 func (d *associationDriver) switchOver(ctx context.Context) (switchResult, error) {
 	d.association = d.steps.Before
 	switch {

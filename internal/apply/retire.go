@@ -20,36 +20,36 @@ import (
 const (
 	// maxEvidenceAge is how long after it was read that evidence may be acted on.
 	maxEvidenceAge = 30 * time.Second
-	// headStart is long enough for a job that was waiting for a rollback to end to send its own update.
-	headStart = 10 * time.Second
+	// pauseAfterRollback is long enough for a job that was waiting for a rollback to end to send its own update.
+	pauseAfterRollback = 10 * time.Second
 )
 
-// retire deletes the stale stacks, side by side.
-func (t *task) retire(ctx context.Context, d driver) error {
-	stale := t.change.Roles.Retire
-	for _, r := range stale {
-		for _, id := range t.roleClaims().Leaving(r) {
+// retire deletes the old stacks, side by side.
+func (t *task) retire(ctx context.Context) error {
+	old := t.change.Roles.Retire
+	for _, r := range old {
+		for _, id := range t.runRoles().Leaving(r) {
 			if !t.switches[id].wait() && t.options.RollbackOnFailure && id.Kind == state.KindAddon {
 				t.rollingBack = append(t.rollingBack, id)
 			}
 		}
 	}
 	// The file still asks for a role that a rollback retires, so a second job may be about to bind it.
-	if t.isRollback && len(stale) > 0 {
-		if err := poll.Sleep(ctx, headStart); err != nil {
+	if t.isRollback && len(old) > 0 {
+		if err := poll.Sleep(ctx, pauseAfterRollback); err != nil {
 			return err
 		}
 	}
-	for _, r := range stale {
+	for _, r := range old {
 		t.step("retiring stack " + r.Stack.Name)
 	}
-	reasons, err := finishAll(stale, func(r plan.Retirement) ([]plan.Reason, error) { return t.deleteOncePodsEnd(ctx, r) })
-	for i, r := range stale {
+	reasons, err := finishAll(old, func(r plan.Retirement) ([]plan.Reason, error) { return t.deleteOncePodsEnd(ctx, r) })
+	for i, r := range old {
 		if len(reasons[i]) > 0 {
-			t.warn(plan.Keeping(r.Stack, plan.Explain(reasons[i])))
+			t.warn(plan.KeptRoleWarning(r.Stack, plan.Explain(reasons[i])))
 		} else if err == nil {
 			t.wrote = true
-			t.removeOldStackTag(ctx, d, r.Stack.Name)
+			t.removeOldStackTag(ctx, r)
 		}
 	}
 	return err
@@ -70,9 +70,9 @@ func (t *task) deleteOncePodsEnd(ctx context.Context, r plan.Retirement) ([]plan
 }
 
 // removeOldStackTag ignores errors, as a tag that stays only costs later runs one read.
-func (t *task) removeOldStackTag(ctx context.Context, d driver, stack string) {
-	if arn, tags := d.tags(); tags[state.OldStackTag(stack)] != "" {
-		_, _ = t.aws.EKS.UntagResource(ctx, &eks.UntagResourceInput{ResourceArn: &arn, TagKeys: []string{state.OldStackTag(stack)}})
+func (t *task) removeOldStackTag(ctx context.Context, r plan.Retirement) {
+	if r.TaggedARN != "" {
+		_, _ = t.aws.EKS.UntagResource(ctx, &eks.UntagResourceInput{ResourceArn: &r.TaggedARN, TagKeys: []string{state.OldStackTag(r.Stack.Name)}})
 	}
 }
 
@@ -131,7 +131,7 @@ func (t *task) beginDelete(ctx context.Context, r plan.Retirement, snapshot *sta
 	if r.Stack.Busy() || r.Stack.RoleARN != planned.RoleARN || !r.Stack.Role.Same(planned.Role) {
 		return nil, nil, fmt.Errorf("%s: %w", planned.Name, cfn.ErrConflict)
 	}
-	if reasons := plan.CanDeleteRole(r, plan.Evidence{Snapshot: snapshot, Run: t.roleClaims(), RollingBack: t.rollingBack}); len(reasons) > 0 {
+	if reasons := plan.CanDeleteRole(r, plan.Evidence{Snapshot: snapshot, Run: t.runRoles(), RollingBack: t.rollingBack}); len(reasons) > 0 {
 		return nil, reasons, nil
 	}
 	for _, profiles := range snapshot.Profiles.All() {

@@ -38,14 +38,14 @@ func (t *task) grant(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, r := range roles.Clear {
+	for _, r := range roles.DeleteFirst {
 		t.write("deleting stack " + r.Stack.Name + ", to make it again")
 		reasons, err := t.deleteStack(ctx, r)
 		if err != nil {
 			return err
 		}
 		if len(reasons) > 0 {
-			return &failure{message: plan.Keeping(r.Stack, plan.Explain(reasons)), remedy: "free the role, and run again"}
+			return &failure{message: plan.KeptRoleWarning(r.Stack, plan.Explain(reasons)), remedy: "free the role, and run again"}
 		}
 	}
 	return t.writeStacks(ctx, roles.Grant)

@@ -37,8 +37,6 @@ type driver interface {
 	switchOver(context.Context) (switchResult, error)
 	// confirm checks that it is healthy after its pods were restarted.
 	confirm(context.Context) (switchResult, error)
-	// tags returns its ARN and the tags that it has after the switch.
-	tags() (arn string, tags map[string]string)
 }
 
 // task carries out one change, or its rollback.
@@ -53,7 +51,7 @@ type task struct {
 	// roleARNs holds the role of each stack that the task wrote.
 	roleARNs   map[string]string
 	isRollback bool
-	// rollingBack are the failed add-ons that may go back to one of the task's stale roles.
+	// rollingBack are the failed add-ons that may go back to one of the task's old roles.
 	rollingBack []state.ID
 	// association is the task's standalone one after the switch, and associationWritten is when the task wrote it, by this machine's clock.
 	association        *state.Association
@@ -117,7 +115,7 @@ func (t *task) execute(ctx context.Context) (result switchResult, err error) {
 
 // planAgain leaves change nil if there is nothing left of it.
 func (t *task) planAgain(ctx context.Context) error {
-	input, snapshot := t.input.Again(t.outcome.ID, t.roleClaims()), t.newSnapshot()
+	input, snapshot := t.input.Again(t.outcome.ID, t.runRoles()), t.newSnapshot()
 	if t.switches[t.outcome.ID].isSet() && input.Options.Mode != plan.Delete { // the forced update has been sent
 		input.Options.Force = false
 	}
@@ -168,15 +166,15 @@ func (t *task) attempt(ctx context.Context) (switchResult, error) {
 		for _, write := range roles.Revoke {
 			t.warn("keeping the old policies of stack " + write.Name + ", for the next run to remove once the pods are healthy")
 		}
-		for _, stale := range roles.Retire {
-			t.warn(plan.Keeping(stale.Stack, "it is left for the next run to remove once the pods are healthy"))
+		for _, old := range roles.Retire {
+			t.warn(plan.KeptRoleWarning(old.Stack, "it is left for the next run to remove once the pods are healthy"))
 		}
 		return result, nil
 	}
 	if err := t.writeStacks(ctx, roles.Revoke); err != nil {
 		return 0, err
 	}
-	return result, t.retire(ctx, d)
+	return result, t.retire(ctx)
 }
 
 func (t *task) driver() driver {

@@ -116,6 +116,7 @@ func (e *addonEntry) build(d *draft) {
 	} else {
 		steps.Tags = d.planTags("tag", "the add-on", live.Tags, mergeTags(e.withOwner(e.Tags), e.oldStackTags(e.subjects(nil))))
 	}
+	d.arn, d.tags = live.ARN, mergeTags(live.Tags, steps.Tags)
 	steps.Target, steps.Install, steps.associations = e.route.target(), e.installs(), map[state.Account]bool{}
 	for account, binding := range pods {
 		steps.associations[state.Account{Namespace: e.namespace(), Name: account}] = !binding.is(live.PodRoles()[account])

@@ -91,13 +91,13 @@ func (e *addonEntry) resolveIdentity() bool {
 	}
 	ready := e.resolveRoles()
 	if e.DeclaresIdentity() {
-		ready = e.resolveStale(e.subjects(e.found), e.live().Roles(), e.live().Tags) && ready
+		ready = e.resolveOldStacks(e.subjects(e.found), e.live().Roles(), e.live().Tags) && ready
 	}
-	takesAway := len(e.stale) > 0 || slices.ContainsFunc(e.roles, (*roleRequest).changesExistingRole)
+	takesAway := len(e.oldStacks) > 0 || slices.ContainsFunc(e.roles, (*roleRequest).changesExistingRole)
 	if !ready || takesAway && !e.isNew() && !e.resolveLastUpdate() {
 		return false
 	}
-	e.moves = e.sends() || e.found.Busy() || e.isReplan()
+	e.mayChange = e.sends() || e.found.Busy() || e.isReplan()
 	return e.resolveAddonPods() && e.resolveAgent(e.agentNeed(), e.Name == apis.VPCCNI)
 }
 

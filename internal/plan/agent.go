@@ -110,7 +110,7 @@ func CanDeleteAgent(users state.Fact[[]state.User]) (reasons []Reason) {
 	return reasons
 }
 
-// KeepingAgent is the warning that the agent is not pruned.
-func KeepingAgent(reasons []Reason) string {
+// KeptAgentWarning is the warning that the agent is not pruned.
+func KeptAgentWarning(reasons []Reason) string {
 	return apis.PodIdentityAgent + " is no longer listed, but stays while associations need it: " + Explain(reasons)
 }

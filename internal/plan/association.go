@@ -92,14 +92,14 @@ func (p *planner) resolveAssociation(association apis.Association, field string)
 
 	ready := e.resolveRoles()
 	if e.DeclaresRole() {
-		ready = e.resolveStale(subjects, nonEmpty(live.RoleARN), live.Tags) && ready
+		ready = e.resolveOldStacks(subjects, nonEmpty(live.RoleARN), live.Tags) && ready
 	}
 	ready = ready && e.resolveAssociationPods()
 	if e.found == nil || e.restartsOntoPodIdentity() {
 		ready = e.resolveAgent(AgentActive, isForCNI) && ready
 	}
 	if ready {
-		e.moves = e.differs() || p.isReplan()
+		e.mayChange = e.differs() || p.isReplan()
 		p.entries = append(p.entries, e)
 	}
 }
@@ -182,6 +182,7 @@ func (e *associationEntry) build(d *draft) {
 	if !e.isLeftAlone() {
 		steps.Tags = d.planTags("tag", "the association", live.Tags, mergeTags(e.withOwner(e.Tags), e.oldStackTags(e.subjects())))
 	}
+	d.arn, d.tags = live.ARN, mergeTags(live.Tags, steps.Tags)
 	if e.found != nil {
 		d.progress.track("id", live.EKSID)
 	}

@@ -49,7 +49,7 @@ func (p *planner) wantEvidence() {
 		return
 	}
 	staying := sync.OnceValue(p.usersThatStay)
-	evidence := Evidence{Snapshot: p.snapshot, Run: cmp.Or(p.run, &Run{})}
+	evidence := Evidence{Snapshot: p.snapshot, Run: cmp.Or(p.run, &RunRoles{})}
 	for _, entry := range p.entries {
 		for _, stack := range entry.base().toRetire() {
 			// A role that its own cluster goes on holding needs no look at the others, run after run.
@@ -65,30 +65,30 @@ func (e *entryBase) toRetire() []*state.Stack {
 	if e.Options.Preserve {
 		return nil
 	}
-	return e.stale
+	return e.oldStacks
 }
 
 // usersThatStay returns the cluster's users that the run does not change.
 func (p *planner) usersThatStay() state.Fact[[]state.User] {
-	moves := map[state.ID]bool{}
+	mayChange := map[state.ID]bool{}
 	for _, entry := range p.entries {
-		moves[entry.base().id] = entry.base().moves
+		mayChange[entry.base().id] = entry.base().mayChange
 	}
-	for _, change := range cmp.Or(p.run, &Run{}).changes {
-		moves[change.ID] = moves[change.ID] || change.moves
+	for _, change := range cmp.Or(p.run, &RunRoles{}).changes {
+		mayChange[change.ID] = mayChange[change.ID] || change.mayChange
 	}
 	users := p.snapshot.Users.Get(p.snapshot.Name)
-	users.Value = slices.DeleteFunc(slices.Clone(users.Value), func(user state.User) bool { return moves[user.ID] })
+	users.Value = slices.DeleteFunc(slices.Clone(users.Value), func(user state.User) bool { return mayChange[user.ID] })
 	return users
 }
 
 // planDeletions judges each stack that a change would delete, and the pod identity agent.
 func (p *planner) planDeletions(plan *Plan, drafts []*draft) {
-	run := sync.OnceValue(func() *Run {
+	run := sync.OnceValue(func() *RunRoles {
 		if p.run != nil {
 			return p.run
 		}
-		return NewRun(plan, nil)
+		return NewRunRoles(plan, nil)
 	})
 	plannedUsers := sync.OnceValue(func() state.Fact[[]state.User] {
 		users := p.snapshot.Users.Get(p.snapshot.Name)
@@ -103,7 +103,7 @@ func (p *planner) planDeletions(plan *Plan, drafts []*draft) {
 		return ownCluster{plannedUsers(), pods}
 	})
 	for _, d := range drafts {
-		for _, r := range d.Roles.Clear { // these go before anything has switched
+		for _, r := range d.Roles.DeleteFirst { // these go before anything has switched
 			if reasons := CanDeleteRole(r, Evidence{Snapshot: p.snapshot, Run: run()}); len(reasons) > 0 {
 				p.refuseToRecreate(d, r.Stack, reasons)
 			}
@@ -144,12 +144,15 @@ func (d *draft) planRetirement(stack *state.Stack, evidence Evidence) {
 		if len(reasons) > 0 {
 			why = Explain(reasons)
 		}
-		d.Roles.Kept = append(d.Roles.Kept, Keeping(stack, why))
+		d.Roles.Kept = append(d.Roles.Kept, KeptRoleWarning(stack, why))
 		d.progress.track(stackField(stack.Name), stack.Role.Hash())
 		return
 	}
 	if stack.Busy() {
 		d.Roles.Busy = append(d.Roles.Busy, stack)
+	}
+	if d.tags[state.OldStackTag(stack.Name)] != "" {
+		r.TaggedARN = d.arn
 	}
 	d.Roles.Retire = append(d.Roles.Retire, r)
 	d.show(deletionLine(stack, "once nothing runs on it"))
@@ -171,6 +174,6 @@ func (p *planner) keepAgentIfNeeded(d *draft, reasons []Reason) {
 		d.refuse(d.entry.field, "a pod may still need "+apis.PodIdentityAgent+": "+Explain(reasons), forceOrPreserve)
 	default:
 		d.Steps, d.lines, d.progress = &AddonSteps{Delete: true}, nil, nil
-		d.warn("%s", KeepingAgent(reasons))
+		d.warn("%s", KeptAgentWarning(reasons))
 	}
 }

@@ -20,10 +20,13 @@ type draft struct {
 	Change
 	notes
 	entry *entryBase
+	// arn and tags are those that the add-on or association has after the switch, if it exists before and after.
+	arn  string
+	tags map[string]string
 }
 
 func newDraft(e *entryBase) *draft {
-	return &draft{entry: e, Change: Change{ID: e.id, Agent: e.agent, Pods: e.podSteps, moves: e.moves, progress: Progress{}}}
+	return &draft{entry: e, Change: Change{ID: e.id, Agent: e.agent, Pods: e.podSteps, mayChange: e.mayChange, progress: Progress{}}}
 }
 
 func (d *draft) finish() {

@@ -56,14 +56,14 @@ type Input struct {
 	Saved *Saved
 
 	// run and only are set when one change is planned again during a run.
-	run  *Run
+	run  *RunRoles
 	only state.ID
 	// undo is set for a rollback.
 	undo *undo
 }
 
 // Again returns the input that plans one change of a running plan again.
-func (in Input) Again(id state.ID, run *Run) Input {
+func (in Input) Again(id state.ID, run *RunRoles) Input {
 	in.only, in.run = id, run
 	return in
 }

@@ -36,7 +36,7 @@ func (p *planner) order(drafts []*draft) {
 			d.DependsOn = append(d.DependsOn, slices.DeleteFunc(slices.Clone(associations), func(id state.ID) bool { return !e.mayRunAs(id) })...)
 		case addonRemoval:
 			if d.ID == agentID {
-				d.DependsOn = othersThatMove(drafts, d)
+				d.DependsOn = othersThatMayChange(drafts, d)
 			}
 		}
 		slices.SortFunc(d.DependsOn, state.Compare)
@@ -79,9 +79,9 @@ func (e *addonEntry) mayRunAs(account state.ID) bool {
 	return account.Namespace != state.KubeSystem || account.Name == e.Name || slices.Contains(e.accounts, account.Name)
 }
 
-func othersThatMove(drafts []*draft, self *draft) (ids []state.ID) {
+func othersThatMayChange(drafts []*draft, self *draft) (ids []state.ID) {
 	for _, d := range drafts {
-		if d != self && d.moves {
+		if d != self && d.mayChange {
 			ids = append(ids, d.ID)
 		}
 	}

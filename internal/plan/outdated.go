@@ -16,8 +16,8 @@ type PodScope struct {
 	irsaRoles []policy.Key
 	// firstRoleOf names an add-on that gets its first IRSA role. No role marks its accounts yet, so their names have to do.
 	firstRoleOf string
-	// hasStaleRole says that a role waits for the pods to be replaced.
-	hasStaleRole bool
+	// hasOldRole says that a role waits for the pods to be replaced.
+	hasOldRole bool
 }
 
 func (s *PodScope) accountsIn(pods *state.Pods) (accounts []state.Account) {
@@ -113,7 +113,7 @@ func (s *PodScope) judge(pods []state.Pod, identity state.Identity, snapshot *st
 		o.roles = append(o.roles, pod.Roles...)
 	}
 	// A run that was killed may have left a restart with no old pod, and no healthy new one.
-	mayBeRestarting := hasUnready && (s.hasStaleRole || now.Sub(identity.Changed) < state.CredentialLifetime)
+	mayBeRestarting := hasUnready && (s.hasOldRole || now.Sub(identity.Changed) < state.CredentialLifetime)
 	if !o.CanRoll() {
 		o.CannotRestart = "it has no rollouts"
 		return o, hasOld
@@ -151,24 +151,4 @@ func whyNotRestart(w *state.Workload, pod state.Pod, identity state.Identity) st
 		return "its update strategy leaves pods as they are"
 	}
 	return ""
-}
-
-// OutdatedWarnings names the workloads that nothing is restarting. restarts says that --restart was given.
-func OutdatedWarnings(outdated []Outdated, restarts bool) (warnings []string) {
-	var toRestart, left []string
-	for _, o := range outdated {
-		if o.CannotRestart != "" {
-			left = append(left, o.String()+" ("+o.CannotRestart+")")
-		} else if !o.Restarting {
-			toRestart = append(toRestart, o.String())
-		}
-	}
-	const keeps = "running pods keep their earlier identity, or none, until they are replaced; "
-	if len(toRestart) > 0 && !restarts {
-		warnings = append(warnings, keeps+"--restart replaces those of "+strings.Join(toRestart, ", "))
-	}
-	if len(left) > 0 {
-		warnings = append(warnings, keeps+"--restart cannot replace those of "+strings.Join(left, ", "))
-	}
-	return warnings
 }

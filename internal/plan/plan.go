@@ -64,9 +64,9 @@ type Change struct {
 
 	// rolesBefore are the roles that it names now, and rolesAfter the existing ones that it will name.
 	rolesBefore, rolesAfter []policy.Key
-	// moves says that it may look different as a user of roles once the run has ended.
-	moves    bool
-	progress Progress
+	// mayChange says that it may look different as a user of roles once the run has ended.
+	mayChange bool
+	progress  Progress
 }
 
 // Steps is the work on the thing itself: an *AddonSteps or an *AssociationSteps.
@@ -82,9 +82,9 @@ type Steps interface {
 type RoleSteps struct {
 	// Busy stacks must become idle, and then the change is planned again.
 	Busy []*state.Stack
-	// Clear are stacks that must go so that new ones can have their names.
-	Clear []Retirement
-	Grant []StackWrite
+	// DeleteFirst are stacks that must go so that new ones can have their names.
+	DeleteFirst []Retirement
+	Grant       []StackWrite
 	// Bind names the stacks whose roles are about to be bound, which must still exist then.
 	Bind []string
 	// Revoke and Retire come only once the pods have switched and are healthy.
@@ -92,12 +92,12 @@ type RoleSteps struct {
 	Retire []Retirement
 	// RevokeAfter are other add-ons whose pods run on a role of Revoke, and have to be healthy first.
 	RevokeAfter []state.ID
-	// Kept has the warning for each stale stack that stays.
+	// Kept has the warning for each old stack that stays.
 	Kept []string
 }
 
 func (s RoleSteps) empty() bool {
-	return len(s.Busy)+len(s.Clear)+len(s.Grant)+len(s.Revoke)+len(s.Retire) == 0
+	return len(s.Busy)+len(s.DeleteFirst)+len(s.Grant)+len(s.Revoke)+len(s.Retire) == 0
 }
 
 // StackWrite creates a stack, or updates Before.

@@ -43,14 +43,14 @@ type entryBase struct {
 	// field is the entry's path in the file, or "" if it is pruned.
 	field string
 	roles []*roleRequest
-	// stale are its stacks that it will no longer use.
-	stale []*state.Stack
+	// oldStacks are its stacks that it will no longer use.
+	oldStacks []*state.Stack
 	// irsaPods describes an add-on's own pods, to judge the trust of an IRSA role.
 	irsaPods policy.Pods
-	// moves says that it is written, or that AWS is working on it.
-	moves    bool
-	agent    AgentNeed
-	podSteps PodSteps
+	// mayChange says that it is written, or that AWS is working on it.
+	mayChange bool
+	agent     AgentNeed
+	podSteps  PodSteps
 }
 
 func (e *entryBase) base() *entryBase { return e }

@@ -2,9 +2,7 @@ package plan
 
 import (
 	"cmp"
-	"maps"
 	"slices"
-	"time"
 
 	"github.com/addonctl/addonctl/internal/policy"
 	"github.com/addonctl/addonctl/internal/state"
@@ -61,10 +59,10 @@ func (p *planner) podsOrNil() *state.Pods {
 
 // resolvePods finds the outdated workloads, if the entry gives a reason to read Kubernetes. identityOf is nil for a delete.
 func (e *entryBase) resolvePods(scope PodScope, effect podEffect, identityOf identityFunc) bool {
-	scope.hasStaleRole = len(e.stale) > 0
+	scope.hasOldRole = len(e.oldStacks) > 0
 	e.podSteps = PodSteps{Scope: &scope, podEffect: effect}
 	mayRestart := e.Options.Restart && identityOf != nil && len(scope.Accounts)+len(scope.irsaRoles) > 0
-	if !effect.ChangesIdentity && !scope.hasStaleRole && !mayRestart {
+	if !effect.ChangesIdentity && !scope.hasOldRole && !mayRestart {
 		return true
 	}
 	pods, wasRead := e.snapshot.Pods.Want(e.needs, state.AllNamespaces)
@@ -98,7 +96,7 @@ func (e *addonEntry) podScope(live *state.Addon) PodScope {
 			scope.Accounts = append(slices.Clip(scope.Accounts), association.ServiceAccount)
 		}
 	}
-	for _, stack := range e.stale {
+	for _, stack := range e.oldStacks {
 		scope.irsaRoles = append(scope.irsaRoles, policy.KeysOf(stack.RoleARN)...)
 	}
 	return scope
@@ -145,93 +143,4 @@ func (e *associationEntry) resolveAssociationPods() bool {
 		}
 		return e.found.Identity()
 	})
-}
-
-// The kinds of line that name a workload.
-const (
-	whatRestart = "restart"
-	whatAccess  = "access"
-)
-
-// planRestarts shows each restart, and warns of the outdated workloads that stay as they are.
-func (d *draft) planRestarts() {
-	steps := d.Pods
-	for _, o := range steps.Outdated {
-		if !slices.Contains(steps.Restart, o.WorkloadName) {
-			continue
-		}
-		if denied := d.entry.snapshot.Workloads.Get(o.WorkloadName).Denied; denied != nil && d.entry.undo == nil {
-			d.refuse(d.entry.field, "--restart has to read "+o.String()+", but "+denied.Message, RemedyRestartAccess)
-		}
-		line := Line{Op: OpChange, What: whatRestart, To: o.String()}
-		if steps.ReplacesPods {
-			line.Note = "only if the add-on's own rollout leaves old pods"
-		} else if o.Restarting {
-			line.Note = "already under way"
-		}
-		d.show(line)
-		d.progress.track("restart "+o.String(), false, true)
-		d.rolesBefore = append(d.rolesBefore, o.roles...)
-	}
-	if steps.ChangesIdentity || d.entry.Options.Restart {
-		d.warnings = append(d.warnings, OutdatedWarnings(steps.ToRestart(), d.entry.Options.Restart)...)
-	}
-}
-
-// showAccessLoss names the running workloads whose role a delete takes away.
-func (d *draft) showAccessLoss(hasRole func(state.Pod) bool) {
-	if !d.Pods.WereRead {
-		return
-	}
-	pods := d.entry.podsOrNil()
-	var losing []state.Pod
-	for _, account := range d.Pods.Scope.accountsIn(pods) {
-		losing = append(losing, pods.ByAccount[account]...)
-	}
-	for _, workload := range state.WorkloadsOf(slices.DeleteFunc(losing, func(pod state.Pod) bool { return pod.Terminating() || !hasRole(pod) })) {
-		d.show(Line{Op: OpRemove, What: whatAccess, From: workload.String(), Risk: AccessLoss})
-	}
-}
-
-// What to do about a caller that Kubernetes does not let in.
-const (
-	RemedyReadAccess    = "give the caller an access entry with AmazonEKSViewPolicy, and a route to the cluster's endpoint"
-	RemedyRestartAccess = "give the caller the rights in deploy/access of addonctl's source and a route to the cluster's endpoint, or leave out --restart"
-)
-
-// checkPodsWereRead says once that Kubernetes could not be read.
-func (p *planner) checkPodsWereRead() {
-	switch pods, _ := p.snapshot.Pods.Want(&state.Needs{}, state.AllNamespaces); {
-	case pods.Denied == nil:
-	case p.Options.Restart && p.undo == nil:
-		p.refuse("metadata.name", "--restart has to read pods, but "+pods.Denied.Message, RemedyRestartAccess)
-	default:
-		p.warn("did not check which identity the running pods have: %s. To let addonctl check, %s", pods.Denied.Message, RemedyReadAccess)
-	}
-}
-
-// podsAfter returns a cluster's pods and annotations as they will be once some changes have succeeded.
-// New pods are left out, as they will hold no stale role.
-func podsAfter(pods *state.Pods, changes []*Change, now time.Time) *state.Pods {
-	after := &state.Pods{Annotations: maps.Clone(pods.Annotations), ByAccount: map[state.Account][]state.Pod{}}
-	for account, running := range pods.ByAccount {
-		after.ByAccount[account] = slices.DeleteFunc(slices.Clone(running), func(pod state.Pod) bool { return pod.Ending(now) })
-	}
-	for _, change := range changes {
-		steps := change.Pods
-		if steps.Scope == nil { // its pods are preserved
-			continue
-		}
-		for _, account := range steps.Scope.accountsIn(pods) {
-			after.Annotations[account] = steps.annotationAfter(after.Annotations[account])
-			after.ByAccount[account] = slices.DeleteFunc(after.ByAccount[account], func(pod state.Pod) bool {
-				return steps.removes || !pod.Terminating() && steps.replacesPodsOf(pod.Workload)
-			})
-		}
-	}
-	return after
-}
-
-func (s PodSteps) replacesPodsOf(workload state.WorkloadName) bool {
-	return s.ReplacesPods && workload.CanRoll() || slices.Contains(s.Restart, workload)
 }

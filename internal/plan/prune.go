@@ -103,7 +103,7 @@ func (p *planner) wantAllStacksOf(id state.ID) bool {
 
 // markPruned puts the owner tag on a pruned thing's stacks, so that the next run finds them if this one is killed.
 func (e *entryBase) markPruned(d *draft) {
-	for _, stack := range e.stale {
+	for _, stack := range e.oldStacks {
 		if stack.Tags[apis.AnnotationOwner] == "" {
 			d.tagStack(stack, e.withOwner(nil))
 		}

@@ -131,7 +131,7 @@ func Explain(reasons []Reason) string {
 	return reasons[0].String()
 }
 
-// Keeping is the warning that a stale role stays.
-func Keeping(stack *state.Stack, why string) string {
+// KeptRoleWarning is the warning that an old role stays.
+func KeptRoleWarning(stack *state.Stack, why string) string {
 	return fmt.Sprintf("keeping the role of stack %s: %s", stack.Name, why)
 }

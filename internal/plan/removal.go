@@ -28,7 +28,7 @@ func (p *planner) resolveAddonRemoval(name, field string) {
 		e.irsaPods.Namespace = "" // it may have been installed anywhere
 	}
 	// An add-on that has no role takes no right to read stacks.
-	if !e.resolveRemoval(e.found != nil, e.subjects(e.found), live.Roles(), live.Tags, need(len(live.Roles()) > 0)) {
+	if !e.resolveRemoval(e.found != nil, e.subjects(e.found), live.Roles(), live.Tags, requirement(len(live.Roles()) > 0)) {
 		return
 	}
 	effect := podEffect{ChangesIdentity: len(live.Roles()) > 0}
@@ -49,13 +49,13 @@ func (p *planner) resolveAssociationRemoval(id state.ID, field string) {
 }
 
 // resolveRemoval finds all the stacks of something that is to be deleted.
-func (e *entryBase) resolveRemoval(exists bool, subjects []state.Subject, roles []string, tags map[string]string, how need) bool {
+func (e *entryBase) resolveRemoval(exists bool, subjects []state.Subject, roles []string, tags map[string]string, how requirement) bool {
 	ready := e.wantStacksOf(subjects, roles, how)
 	ready = e.wantStacks(state.OldStacks(tags), how) && ready
 	if !exists { // nothing is left to name a stack that an earlier run did not get to
 		ready = e.wantAllStacksOf(e.id) && ready
 	}
-	e.stale, e.moves = e.stacks.Of(e.id), true
+	e.oldStacks, e.mayChange = e.stacks.Of(e.id), true
 	return ready
 }
 
@@ -67,7 +67,7 @@ func (e addonRemoval) build(d *draft) {
 		e.markPruned(d)
 	}
 	if live == nil {
-		if len(e.stale) == 0 && e.field != "" && e.checkKnown(&d.notes) {
+		if len(e.oldStacks) == 0 && e.field != "" && e.checkKnown(&d.notes) {
 			d.warn("it is not installed")
 		}
 		return
@@ -103,7 +103,7 @@ func (e addonRemoval) preserve(d *draft) {
 		d.warn("a delete is already under way, and --preserve cannot change whether that one keeps the pods")
 		return
 	}
-	for _, stack := range e.stale {
+	for _, stack := range e.oldStacks {
 		if stack.Subject.Method == policy.IRSA && stack.RoleARN != "" && !stack.Protected {
 			d.setProtection(stack, true)
 		}
@@ -122,7 +122,7 @@ func (e associationRemoval) build(d *draft) {
 	if e.found != nil {
 		d.showChange("association", "", policy.ShortARN(e.found.RoleARN), "")
 		d.progress.track("association", []any{e.found.EKSID, e.found.RoleARN, e.found.AssociationSettings, withoutOldStackTags(e.found.Tags)}, "")
-	} else if len(e.stale) == 0 && e.field != "" {
+	} else if len(e.oldStacks) == 0 && e.field != "" {
 		d.warn("it does not exist")
 	}
 	d.showAccessLoss(func(pod state.Pod) bool { return pod.OnPodIdentity })

@@ -19,6 +19,8 @@ type Retirement struct {
 	OwnerTags []string
 	// Pods describes the owning add-on's own service accounts.
 	Pods policy.Pods
+	// TaggedARN is that of the add-on or association, if one of its tags remembers the stack.
+	TaggedARN string
 	// sawPods says that the plan read the cluster's pods, so the delete may not do without them.
 	sawPods bool
 }
@@ -26,7 +28,7 @@ type Retirement struct {
 // Evidence is what CanDeleteRole decides by.
 type Evidence struct {
 	Snapshot *state.Snapshot
-	Run      *Run
+	Run      *RunRoles
 	// RollingBack are the changes that were to leave the role, have failed, and may be put back on it.
 	RollingBack []state.ID
 	// planned, if set, stands for the role's own cluster as it will be once the plan has succeeded.

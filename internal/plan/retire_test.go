@@ -17,12 +17,12 @@ import (
 	"github.com/addonctl/addonctl/pkg/apis"
 )
 
-// retirementCase starts from a stale role of external-dns that may go: the add-on is healthy on another, through pod identity.
+// retirementCase starts from an old role of external-dns that may go: the add-on is healthy on another, through pod identity.
 type retirementCase struct {
 	*fixture
 	stack *state.Stack
 	key   policy.Key
-	run   *Run
+	run   *RunRoles
 	// users begins with external-dns. green is a neighbour's.
 	users, green []state.User
 	rollingBack  []state.ID
@@ -222,7 +222,7 @@ var retirementRows = []retirementRow{
 func TestCanDeleteRole(t *testing.T) {
 	for _, row := range retirementRows {
 		t.Run(row.name, func(t *testing.T) {
-			c := &retirementCase{fixture: newFixture(t), run: &Run{claims: map[policy.Key][]Reason{}, earlier: map[userKey][]policy.Key{}}}
+			c := &retirementCase{fixture: newFixture(t), run: &RunRoles{claims: map[policy.Key][]Reason{}, earlier: map[userKey][]policy.Key{}}}
 			c.stack = c.addStack(row.method)
 			c.key = policy.KeyOf(c.stack.RoleARN)
 			c.users = []state.User{{ID: dnsID, Status: active, Namespace: dns, LastUpdate: update(types.UpdateStatusSuccessful, time.Minute)}}

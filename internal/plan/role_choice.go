@@ -66,7 +66,7 @@ func (p *planner) resolveRole(r *roleRequest) bool {
 	if namesNothing && !r.needsNewActions {
 		return true
 	}
-	if !p.wantStacksOf([]state.Subject{r.Subject}, []string{r.current}, need(!namesNothing)) {
+	if !p.wantStacksOf([]state.Subject{r.Subject}, []string{r.current}, requirement(!namesNothing)) {
 		return false
 	}
 	if stack := p.stackInUse(r); stack != nil {
@@ -136,8 +136,8 @@ func (p *planner) stackByName(r *roleRequest) (name string, stack *state.Stack) 
 	return name, p.snapshot.Stacks.Get(name).Value
 }
 
-// resolveStale finds the entry's stacks that it will no longer use. roles and tags are those that it has now.
-func (e *entryBase) resolveStale(subjects []state.Subject, roles []string, tags map[string]string) bool {
+// resolveOldStacks finds the entry's stacks that it will no longer use. roles and tags are those that it has now.
+func (e *entryBase) resolveOldStacks(subjects []state.Subject, roles []string, tags map[string]string) bool {
 	left := slices.DeleteFunc(roles, func(arn string) bool {
 		return slices.ContainsFunc(e.roles, func(r *roleRequest) bool { return r.binding.ARN == arn })
 	})
@@ -145,17 +145,17 @@ func (e *entryBase) resolveStale(subjects []state.Subject, roles []string, tags 
 	if !e.wantStacksOf(subjects, left, required) || !hasRemembered {
 		return false
 	}
-	e.stale = slices.DeleteFunc(e.stacks.Of(e.id), func(stack *state.Stack) bool {
+	e.oldStacks = slices.DeleteFunc(e.stacks.Of(e.id), func(stack *state.Stack) bool {
 		isUsed := slices.ContainsFunc(e.roles, func(r *roleRequest) bool { return r.binding.Stack == stack.Name || stack.Holds(r.binding.ARN) })
 		return isUsed || e.undo != nil && !slices.Contains(e.undo.writtenStacks, stack.Name)
 	})
 	return true
 }
 
-// oldStackTags returns tags that let a later run find the stale stacks that are not named after the subjects.
+// oldStackTags returns tags that let a later run find the old stacks that are not named after the subjects.
 func (e *entryBase) oldStackTags(subjects []state.Subject) map[string]string {
 	tags := map[string]string{}
-	for _, stack := range e.stale {
+	for _, stack := range e.oldStacks {
 		if !slices.Contains(e.stackNames(subjects), stack.Name) {
 			tags[state.OldStackTag(stack.Name)] = stack.Name
 		}

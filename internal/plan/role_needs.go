@@ -8,16 +8,16 @@ import (
 	"github.com/addonctl/addonctl/internal/state"
 )
 
-// need says whether a denied read ends the run.
-type need bool
+// requirement says whether a denied read ends the run.
+type requirement bool
 
 const (
-	required need = true
-	optional need = false
+	required requirement = true
+	optional requirement = false
 )
 
 // want reports whether the table has all the keys, and adds the others to the needs.
-func want[K comparable, V any](needs *state.Needs, table *state.Table[K, V], how need, keys ...K) bool {
+func want[K comparable, V any](needs *state.Needs, table *state.Table[K, V], how requirement, keys ...K) bool {
 	ready := true
 	for _, key := range keys {
 		var ok bool
@@ -38,12 +38,12 @@ func (p *planner) stackNames(subjects []state.Subject) (names []string) {
 	return names
 }
 
-func (p *planner) wantStacks(names []string, how need) bool {
+func (p *planner) wantStacks(names []string, how requirement) bool {
 	return want(p.needs, &p.snapshot.Stacks, how, names...)
 }
 
 // wantStacksOf asks for the stacks that are named after some subjects, and then for any others that made some roles.
-func (p *planner) wantStacksOf(subjects []state.Subject, roles []string, how need) bool {
+func (p *planner) wantStacksOf(subjects []state.Subject, roles []string, how requirement) bool {
 	if !p.wantStacks(p.stackNames(subjects), how) {
 		return false
 	}

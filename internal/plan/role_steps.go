@@ -35,11 +35,11 @@ type roleDraft struct {
 
 // planRoles adds the work for each of the entry's requests to its draft.
 func (e *entryBase) planRoles(d *draft, rollout rollout) {
-	drafts, secured := make([]*roleDraft, len(e.roles)), map[string]bool{}
+	drafts, protected := make([]*roleDraft, len(e.roles)), map[string]bool{}
 	for i, r := range e.roles {
 		drafts[i] = &roleDraft{roleRequest: r, p: e.planner, d: d, rollout: rollout}
 		drafts[i].plan()
-		drafts[i].secure(secured)
+		drafts[i].protectBoundStack(protected)
 		d.rolesAfter = append(d.rolesAfter, policy.KeysOf(r.binding.ARN)...)
 		d.Bound = append(d.Bound, BoundRole{r.Method, r.ServiceAccount, r.binding})
 	}
@@ -73,16 +73,16 @@ func (r *roleDraft) plan() {
 
 func (r *roleDraft) refuse(message, remedy string) { r.d.refuse(r.field, message, remedy) }
 
-// secure makes sure that a stack of ours whose role is bound cannot be deleted meanwhile.
-func (r *roleDraft) secure(secured map[string]bool) {
+// protectBoundStack makes sure that a stack of ours whose role is bound cannot be deleted meanwhile.
+func (r *roleDraft) protectBoundStack(protected map[string]bool) {
 	name, stack := r.binding.Stack, r.p.stacks.Holding(r.binding.ARN)
 	if stack.BelongsTo(r.Owner) {
 		name = stack.Name
 	}
-	if name == "" || secured[name] {
+	if name == "" || protected[name] {
 		return
 	}
-	secured[name] = true
+	protected[name] = true
 	isNewlyBound := stack == nil || !r.runsOn(stack)
 	if isNewlyBound {
 		r.d.Roles.Bind = append(r.d.Roles.Bind, name)
@@ -156,7 +156,7 @@ func (r *roleDraft) recreate() {
 			return
 		}
 	}
-	r.d.Roles.Clear = append(r.d.Roles.Clear, r.d.entry.retirement(r.stack))
+	r.d.Roles.DeleteFirst = append(r.d.Roles.DeleteFirst, r.d.entry.retirement(r.stack))
 	r.d.show(deletionLine(r.stack, note))
 	r.create()
 }

@@ -1,17 +1,15 @@
 package plan
 
 import (
-	"maps"
 	"slices"
-	"time"
 
 	"github.com/addonctl/addonctl/internal/policy"
 	"github.com/addonctl/addonctl/internal/state"
 	"github.com/addonctl/addonctl/pkg/apis"
 )
 
-// Run is what the files and plans of a run know about roles, and EKS does not show.
-type Run struct {
+// RunRoles is what the files and plans of a run know about roles, and EKS does not show.
+type RunRoles struct {
 	changes []*Change
 	// claims are the reasons that files, and clusters of other regions, give to keep a role.
 	claims map[policy.Key][]Reason
@@ -25,9 +23,9 @@ type userKey struct {
 	id      state.ID
 }
 
-// NewRun describes a run as one plan sees it. others are the run's plans so far, and may include that one.
-func NewRun(own *Plan, others []*Plan) *Run {
-	r := &Run{changes: own.Changes, claims: map[policy.Key][]Reason{}, earlier: map[userKey][]policy.Key{}}
+// NewRunRoles describes a run as one plan sees it. others are the run's plans so far, and may include that one.
+func NewRunRoles(own *Plan, others []*Plan) *RunRoles {
+	r := &RunRoles{changes: own.Changes, claims: map[policy.Key][]Reason{}, earlier: map[userKey][]policy.Key{}}
 	r.addFile(own.Config, "", own.Options)
 	for _, file := range own.Files {
 		if file != own.Config {
@@ -48,7 +46,7 @@ func NewRun(own *Plan, others []*Plan) *Run {
 }
 
 // addFile claims the roles that a file names, except in entries that are being deleted.
-func (r *Run) addFile(file *apis.ClusterConfig, cluster string, options Options) {
+func (r *RunRoles) addFile(file *apis.ClusterConfig, cluster string, options Options) {
 	claim := func(kind state.Kind, who string, arns ...string) {
 		if options.Mode == Delete && kind != "" && options.coversKind(kind) {
 			return
@@ -94,7 +92,7 @@ func (p *planner) usersBefore() map[string]map[state.ID]userBefore {
 }
 
 // addEarlierRoles notes the roles of the plan's changes whose pods were on no other role when the run began.
-func (r *Run) addEarlierRoles(cluster string, plan, own *Plan) {
+func (r *RunRoles) addEarlierRoles(cluster string, plan, own *Plan) {
 	users, wasRead := own.before[plan.Cluster.Name]
 	for _, change := range plan.Changes {
 		if user := users[change.ID]; wasRead && !user.mayHaveOldPods {
@@ -104,7 +102,7 @@ func (r *Run) addEarlierRoles(cluster string, plan, own *Plan) {
 }
 
 // addDistantCluster claims the roles of a cluster in another region, which is not read before a delete.
-func (r *Run) addDistantCluster(plan *Plan) {
+func (r *RunRoles) addDistantCluster(plan *Plan) {
 	for _, change := range plan.Changes {
 		for _, key := range change.rolesBefore {
 			r.claims[key] = append(r.claims[key], Reason{Code: InUse, Cluster: plan.Cluster.Name, User: change.ID})
@@ -113,16 +111,16 @@ func (r *Run) addDistantCluster(plan *Plan) {
 }
 
 // mayHaveHad reports whether a user's old pods could be on a role.
-func (r *Run) mayHaveHad(cluster string, id state.ID, role policy.Key) bool {
+func (r *RunRoles) mayHaveHad(cluster string, id state.ID, role policy.Key) bool {
 	roles, known := r.earlier[userKey{cluster, id}]
 	return !known || slices.Contains(roles, role)
 }
 
 // Leaving lists the other changes of the plan that have to switch before a role can go.
-func (r *Run) Leaving(retirement Retirement) (ids []state.ID) {
+func (r *RunRoles) Leaving(retirement Retirement) (ids []state.ID) {
 	key := policy.KeyOf(retirement.Stack.RoleARN)
 	for _, change := range r.changes {
-		leaves := (change.moves || len(change.Pods.Restart) > 0) && r.mayHaveHad("", change.ID, key)
+		leaves := (change.mayChange || len(change.Pods.Restart) > 0) && r.mayHaveHad("", change.ID, key)
 		if change.ID != retirement.Owner && (leaves || change.Pods.replacesPodsOfAssociation(retirement.Owner)) {
 			ids = append(ids, change.ID)
 		}
@@ -131,35 +129,9 @@ func (r *Run) Leaving(retirement Retirement) (ids []state.ID) {
 }
 
 // revokesAfter returns the add-ons that a change's first plan made its dropped policies wait for.
-func (r *Run) revokesAfter(id state.ID) []state.ID {
+func (r *RunRoles) revokesAfter(id state.ID) []state.ID {
 	if i := slices.IndexFunc(r.changes, func(change *Change) bool { return change.ID == id }); i >= 0 {
 		return r.changes[i].Roles.RevokeAfter
 	}
 	return nil
-}
-
-// usersAfter returns a cluster's users as they will be once some changes have succeeded.
-// Of two changes with one ID, the later counts.
-func usersAfter(users []state.User, changes []*Change, now time.Time) []state.User {
-	byID := map[state.ID]state.User{}
-	for _, user := range users {
-		byID[user.ID] = user
-	}
-	latest := map[state.ID]*Change{}
-	for _, change := range changes {
-		latest[change.ID] = change
-	}
-	for id, change := range latest {
-		if !change.moves {
-			continue
-		}
-		before := byID[id]
-		before.ID, before.Roles = id, change.rolesAfter
-		after, exists := change.Steps.userAfter(before, now)
-		delete(byID, id)
-		if exists {
-			byID[id] = after
-		}
-	}
-	return slices.SortedFunc(maps.Values(byID), func(a, b state.User) int { return state.Compare(a.ID, b.ID) })
 }
