@@ -37,7 +37,7 @@ func (t *task) waitForShutdown(ctx context.Context, namespace string, workloads 
 // It gives up at once if one of them is neither terminating nor part of a rollout.
 func (t *task) waitForPodsToEnd(ctx context.Context, pods []state.Pod, deadline time.Time) (haveEnded bool, err error) {
 	announced := false
-	err = poll.Until(ctx, "old pods to end", poll.Rollout, time.Until(deadline), func(ctx context.Context) (bool, error) {
+	err = poll.Until(ctx, "old pods to end", poll.Stack, time.Until(deadline), func(ctx context.Context) (bool, error) {
 		var left int
 		var areLeaving bool
 		snapshot := t.newSnapshot()

@@ -43,3 +43,13 @@ func TestAnErrorIsNotRemembered(t *testing.T) {
 		t.Errorf("got %v, and then %d and %v", first, got, second)
 	}
 }
+
+func TestShareKeepsNothing(t *testing.T) {
+	var cache Cache[string, int]
+	for want := range 2 {
+		got, err := cache.Share(t.Context(), "key", func() (int, error) { return want, nil })
+		if got != want || err != nil || len(cache.entries) > 0 {
+			t.Errorf("got %d, error %v and %d entries, want %d", got, err, len(cache.entries), want)
+		}
+	}
+}
