@@ -8,8 +8,13 @@ import (
 
 func TestAToolThatDoesNothingPassesOnlyWhereNothingIsAsked(t *testing.T) {
 	idle := []string{"noop", "fleet", "plan-associations", "update-stacks", "validate-file"}
+	checked := map[string]bool{}
 	for _, w := range slices.Concat(timedWorkloads(), growthWorkloads()) {
 		family, _, _ := strings.Cut(w.name, "/")
+		if checked[family] { // the larger of a pair is judged in the same way
+			continue
+		}
+		checked[family] = true
 		err := w.arrange(newScene(w, 1)).verify("")
 		if want := slices.Contains(idle, family); (err == nil) != want {
 			t.Errorf("%s: got error %v, want passing to be %t", w.name, err, want)

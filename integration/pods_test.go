@@ -131,7 +131,7 @@ var controlPlaneTests = map[string]func(*tenant){
 		n.addWorkload("Job", "nightly", "image: app")
 		n.addWorkload("Pod", "debugger", "image: app")
 		n.waitForPods(4)
-		n.update("reader", swap, "", 0, "--restart replaces those of Deployment left/checkout", "Job left/nightly", "Pod left/debugger")
+		n.update("reader", swap, "", 0, "the pods of Deployment left/checkout keep their old identity", "Job left/nightly", "Pod left/debugger")
 		n.wantStacks(1)
 	},
 	"crash": func(n *tenant) {
@@ -164,6 +164,12 @@ var controlPlaneTests = map[string]func(*tenant){
 		n.update("reader", move, "", 0, "pods of Pod irsa/borrower run on it")
 		n.wantStacks(2)
 		if err := n.control.send("DELETE", "/api/v1/namespaces/irsa/pods/borrower", "", nil); err != nil {
+			n.Fatal(err)
+		}
+		n.control.apply(n.T, `{apiVersion: batch/v1, kind: CronJob, metadata: {namespace: irsa, name: yearly}, spec: {schedule: "@yearly", jobTemplate: {spec: {template: {spec:
+  {restartPolicy: Never, containers: [{name: main, image: app, env: [{name: AWS_ROLE_ARN, value: "`+role+`"}]}]}}}}}}`)
+		n.update("reader", move, "", 0, "the pod template of CronJob irsa/yearly")
+		if err := n.control.send("DELETE", "/apis/batch/v1/namespaces/irsa/cronjobs/yearly", "", nil); err != nil {
 			n.Fatal(err)
 		}
 		n.update("reader", move, "", 0)

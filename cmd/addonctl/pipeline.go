@@ -81,7 +81,7 @@ func (p *pipeline) withApplyingFlags() *pipeline {
 	}
 	if p.Planning.Mode == addon.Converge || p.Planning.Mode == addon.UpdateOnly {
 		flags.BoolVar(&options.RollbackOnFailure, "rollback-on-failure", false, "put back an add-on whose update fails")
-		flags.Var(positiveDuration(&options.RollbackAfter), "rollback-after", "how long a DEGRADED add-on gets to recover before --rollback-on-failure puts it back")
+		flags.Var(positiveDuration(&options.RollbackAfter), "rollback-after", "how long an add-on may be DEGRADED, or its restart stuck, before --rollback-on-failure puts it back")
 	}
 	return p
 }

@@ -6,7 +6,8 @@ kind: ClusterRole
 metadata: {name: addonctl-read}
 rules:
   - {apiGroups: [""], resources: [pods, serviceaccounts, events], verbs: [list]}
-  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [get]}
+  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [get, list]}
+  - {apiGroups: [batch], resources: [cronjobs], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

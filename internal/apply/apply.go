@@ -40,7 +40,7 @@ type Options struct {
 	AllowDegraded bool
 	// RollbackOnFailure puts back an add-on whose update has failed.
 	RollbackOnFailure bool
-	// RollbackAfter is how long an unhealthy add-on gets to recover before it is put back.
+	// RollbackAfter is how long an add-on may be DEGRADED, or its restart stuck, before it is put back.
 	RollbackAfter time.Duration
 	// CloudFormationRoleARN is the role that CloudFormation acts as.
 	CloudFormationRoleARN string

@@ -91,7 +91,7 @@ func newDiagnosis(namespace string, unready []state.Pod, events []state.Event) d
 		isRepeat := slices.Contains(reasons, event.Reason) || strings.Contains(strings.Join(parts, "\n"), event.Message)
 		if !isRepeat && len(reasons) < mostShown {
 			reasons = append(reasons, event.Reason)
-			parts = append(parts, fmt.Sprintf("event %s for %s %s: %.300s", event.Reason, strings.ToLower(event.Kind), event.Name, event.Message))
+			parts = append(parts, fmt.Sprintf("event %s for %s %s: %s", event.Reason, strings.ToLower(event.Kind), event.Name, event.Message))
 		}
 	}
 	command := "kubectl get events -n " + namespace + " --field-selector type=Warning"

@@ -76,9 +76,8 @@ func countLeft(pods []state.Pod, snapshot *state.Snapshot, needs *state.Needs) (
 		left++
 		isLeaving := running[i].Ending(snapshot.Time)
 		if !running[i].Terminating() && old.Workload.CanRoll() {
-			// The pods of a deleted workload are about to be deleted too.
 			workload, _ := snapshot.Workloads.Want(needs, old.Workload)
-			isLeaving = workload.Absent() || workload.Present && workload.Value.Rolling && workload.Value.Stalled == ""
+			isLeaving = workload.Present && workload.Value.Rolling && workload.Value.Stalled == ""
 		}
 		areLeaving = areLeaving && isLeaving
 	}

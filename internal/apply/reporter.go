@@ -75,6 +75,15 @@ func (r *reporter) write(text string) {
 	r.wrote = true
 }
 
+func (r *reporter) noteRestart(name state.WorkloadName) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !slices.Contains(r.outcome.Restarted, name) {
+		r.outcome.Restarted = append(r.outcome.Restarted, name)
+		slices.SortFunc(r.outcome.Restarted, func(a, b state.WorkloadName) int { return strings.Compare(a.String(), b.String()) })
+	}
+}
+
 func (r *reporter) warn(text string) {
 	text = r.scrub(text)
 	if !slices.Contains(r.outcome.Warnings, text) && !slices.Contains(r.planned.Warnings, text) {

@@ -44,29 +44,42 @@ func (r *run) checkRestarts(ctx context.Context) error {
 // replacePods runs after the switch. It restarts the planned workloads, and names those that still lack their identity.
 func (t *task) replacePods(ctx context.Context, d driver, result switchResult) (switchResult, error) {
 	steps := t.change.Pods
+	if t.change.Action == plan.Remove {
+		return result, nil
+	}
 	t.outcome.Outdated = steps.ToRestart()
-	if !steps.WereRead || t.change.Action == plan.Remove || !steps.ChangesIdentity && len(steps.Restart) == 0 || result == notWaitedFor {
+	if !steps.WereRead || !steps.ChangesIdentity && len(steps.Restart) == 0 || result == notWaitedFor {
 		return result, nil
 	}
 	outdated, err := t.findOutdated(ctx)
 	if err != nil && len(steps.Restart) == 0 { // the plan's list stands
 		outdated, err = steps.ToRestart(), nil
 	}
-	due := slices.DeleteFunc(slices.Clone(outdated), func(o plan.Outdated) bool { return !slices.Contains(steps.Restart, o.WorkloadName) })
-	if len(due) > 0 {
+	wasDue := false
+	// The second round follows any workload whose new pods have failed while the old ones were ending.
+	for range 2 {
+		due := slices.DeleteFunc(slices.Clone(outdated), func(o plan.Outdated) bool {
+			return o.CannotRestart != "" || !slices.Contains(steps.Restart, o.WorkloadName)
+		})
+		if err != nil || len(due) == 0 || wasDue && !t.followsRollouts() {
+			break
+		}
+		wasDue = true
 		_, err = finishAll(due, func(o plan.Outdated) (any, error) { return nil, t.restart(ctx, o) })
 		if err == nil && t.followsRollouts() {
 			err = t.waitForShutdown(ctx, steps.Scope.Namespace, steps.Restart)
 		}
-		if remaining, readErr := t.findOutdated(ctx); readErr == nil {
+		remaining, readErr := t.findOutdated(ctx)
+		if readErr == nil {
 			outdated = remaining
 		}
+		err = cmp.Or(err, readErr)
 	}
 	t.outcome.Outdated = outdated
 	if err != nil {
 		return 0, err
 	}
-	if len(due) > 0 && !t.followsRollouts() {
+	if wasDue && !t.followsRollouts() {
 		return notWaitedFor, nil
 	}
 	for _, warning := range plan.OutdatedWarnings(outdated, false) {
@@ -87,7 +100,7 @@ func (t *task) findOutdated(ctx context.Context, only ...state.WorkloadName) (ou
 	err = t.aws.Read(ctx, snapshot, observe.Fresh, func() *state.Needs {
 		needs := &state.Needs{}
 		if pods, ok := snapshot.Pods.Require(needs, scope.Namespace); ok {
-			outdated = scope.FindOutdated(pods, only, snapshot, needs)
+			outdated = append([]plan.Outdated{}, scope.FindOutdated(pods, only, snapshot, needs)...)
 		}
 		return needs
 	})
@@ -126,6 +139,9 @@ func (t *task) restart(ctx context.Context, planned plan.Outdated) error {
 		default:
 			t.write("restarting " + name.String())
 			restarted, err = true, api.Restart(ctx, name)
+			if err == nil {
+				t.noteRestart(name)
+			}
 		}
 		if err != nil || !t.followsRollouts() {
 			return err
@@ -138,10 +154,16 @@ func (t *task) restart(ctx context.Context, planned plan.Outdated) error {
 
 // followRollout waits until a workload's pods are all new and available, and reports their problems meanwhile.
 func (t *task) followRollout(ctx context.Context, api *kube.Client, name state.WorkloadName) error {
-	started, stalled := time.Now(), ""
+	started, progressed, stalled, updated := time.Now(), time.Now(), "", int32(0)
 	isDone := func(w *state.Workload) bool {
-		stalled = cmp.Or(w, &state.Workload{}).Stalled
-		return w == nil || !w.Rolling && w.Available || stalled != ""
+		if w == nil {
+			return true
+		}
+		if w.Updated != updated {
+			progressed = time.Now()
+		}
+		stalled, updated = w.Stalled, w.Updated
+		return !w.Rolling && w.Available || stalled != ""
 	}
 	for {
 		window, cancel := context.WithTimeout(ctx, min(explainInterval, t.options.Timeout-time.Since(started)))
@@ -153,8 +175,12 @@ func (t *task) followRollout(ctx context.Context, api *kube.Client, name state.W
 		}
 		found := t.diagnose(ctx, name.Namespace, started, func(w state.WorkloadName, _ string) bool { return w == name })
 		t.showHealth(found.text)
-		switch waited := time.Since(started); {
-		case stalled != "", found.text != "" && waited >= t.recoveryLimit():
+		waited, limit := time.Since(started), t.recoveryLimit()
+		if waited >= t.options.Timeout { // a rollout that is only slow has timed out, and not failed
+			limit = min(waited/2, t.options.RollbackAfter)
+		}
+		switch {
+		case stalled != "", found.text != "" && time.Since(progressed) >= limit:
 			return found.explain(&failure{message: strings.TrimSuffix("the restart of "+name.String()+" did not finish: "+stalled, ": "), isTerminal: true})
 		case waited >= t.options.Timeout:
 			return found.explain(&poll.TimeoutError{What: "the rollout of " + name.String(), After: t.options.Timeout})

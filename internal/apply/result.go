@@ -45,8 +45,9 @@ type Outcome struct {
 	Earlier string
 	// Roles are those that its pods get. They are set if the status is OK.
 	Roles []plan.BoundRole
-	// Outdated are the workloads that still have to be restarted, as far as pods were read.
-	Outdated []plan.Outdated
+	// Outdated are the workloads that still have to be restarted. It is nil, and not empty, if that is not known.
+	Outdated  []plan.Outdated
+	Restarted []state.WorkloadName
 	// Warnings are those that the plan did not already have.
 	Warnings []string
 }

@@ -1,6 +1,6 @@
 // Package kube reads pods, restarts workloads and creates service accounts through a cluster's own API.
 //
-// It uses client-go's REST client with only the core and apps groups, which keeps the binary small.
+// It uses client-go's REST client with only the core, apps and batch groups, which keeps the binary small.
 // It never reads a Secret or deletes a pod.
 package kube
 
@@ -17,6 +17,7 @@ import (
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/semaphore"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -39,8 +40,8 @@ const (
 
 // Client talks to one cluster as the caller's AWS identity. It is safe for concurrent use.
 type Client struct {
-	core, apps *rest.RESTClient
-	slots      *semaphore.Weighted
+	core, apps, batch *rest.RESTClient
+	slots             *semaphore.Weighted
 	// unreachable is set if the API has never answered, so that no later call waits for it again.
 	unreachable atomic.Pointer[Error]
 	transport   *transport
@@ -48,7 +49,7 @@ type Client struct {
 
 var codecs = sync.OnceValues(func() (runtime.NegotiatedSerializer, error) {
 	scheme := runtime.NewScheme()
-	err := errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme))
+	err := errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), batchv1.AddToScheme(scheme))
 	return serializer.NewCodecFactory(scheme).WithoutConversion(), err
 })
 
@@ -73,7 +74,8 @@ func New(config aws.Config, cluster *state.Cluster) (*Client, error) {
 	}
 	core, coreErr := newGroup("/api", corev1.SchemeGroupVersion)
 	apps, appsErr := newGroup("/apis", appsv1.SchemeGroupVersion)
-	return &Client{core: core, apps: apps, transport: transport, slots: semaphore.NewWeighted(maxInFlight)}, cmp.Or(coreErr, appsErr)
+	batch, batchErr := newGroup("/apis", batchv1.SchemeGroupVersion)
+	return &Client{core: core, apps: apps, batch: batch, transport: transport, slots: semaphore.NewWeighted(maxInFlight)}, cmp.Or(coreErr, appsErr, batchErr)
 }
 
 // do sends a request, and retries it while that may help. action is for the error, as in "list pods".
@@ -131,11 +133,11 @@ type list[L any] interface {
 	GetContinue() string
 }
 
-// eachPage lists a resource of the core group, in one namespace or in all for "". Only one page is in memory at a time.
-func eachPage[L any, P list[L]](ctx context.Context, c *Client, resource, namespace, fields string, take func(P)) error {
+// eachPage lists a resource in one namespace or in all for "". Only one page is in memory at a time.
+func eachPage[L any, P list[L]](ctx context.Context, c *Client, group *rest.RESTClient, resource, namespace, fields string, take func(P)) error {
 	for next := ""; ; {
 		page := P(new(L))
-		request := c.core.Get().NamespaceIfScoped(namespace, namespace != "").Resource(resource).
+		request := group.Get().NamespaceIfScoped(namespace, namespace != "").Resource(resource).
 			SpecificallyVersionedParams(&metav1.ListOptions{Limit: pageSize, Continue: next, FieldSelector: fields}, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 		if err := c.do(ctx, "list "+resource, request, page); err != nil {
 			return err

@@ -21,6 +21,7 @@ const (
 	roleAnnotation      = "eks.amazonaws.com/role-arn"
 	skipAnnotation      = "eks.amazonaws.com/skip-containers"
 	roleVariable        = "AWS_ROLE_ARN"
+	accessKeyVariable   = "AWS_ACCESS_KEY_ID"
 	tokenVariable       = "AWS_WEB_IDENTITY_TOKEN_FILE"
 	podIdentityVariable = "AWS_CONTAINER_CREDENTIALS_FULL_URI"
 	// podIdentityTokenVariable tells pod identity from another credential server that a container names itself.
@@ -33,13 +34,13 @@ func (c *Client) Pods(ctx context.Context, namespace string) (*state.Pods, error
 	var accountsErr error
 	var accounts sync.WaitGroup
 	accounts.Go(func() {
-		accountsErr = eachPage(ctx, c, "serviceaccounts", namespace, "", func(page *corev1.ServiceAccountList) {
+		accountsErr = eachPage(ctx, c, c.core, "serviceaccounts", namespace, "", func(page *corev1.ServiceAccountList) {
 			for _, account := range page.Items {
 				found.Annotations[state.Account{Namespace: account.Namespace, Name: account.Name}] = account.Annotations[roleAnnotation]
 			}
 		})
 	})
-	err := eachPage(ctx, c, "pods", namespace, "status.phase!=Succeeded,status.phase!=Failed", func(page *corev1.PodList) {
+	err := eachPage(ctx, c, c.core, "pods", namespace, "status.phase!=Succeeded,status.phase!=Failed", func(page *corev1.PodList) {
 		for i := range page.Items {
 			pod := podOf(&page.Items[i])
 			found.ByAccount[pod.Account] = append(found.ByAccount[pod.Account], pod)
@@ -64,6 +65,7 @@ func podOf(pod *corev1.Pod) state.Pod {
 		if role != "" && !slices.Contains(trimmed.Roles, policy.KeyOf(role)) {
 			trimmed.Roles = append(trimmed.Roles, policy.KeyOf(role))
 		}
+		trimmed.HasHiddenRole = trimmed.HasHiddenRole || role == "" && sets(container, roleVariable)
 		trimmed.OnIRSA = trimmed.OnIRSA || role != "" && variable(container, tokenVariable) != ""
 		trimmed.OnPodIdentity = trimmed.OnPodIdentity || variable(container, podIdentityVariable) != "" && variable(container, podIdentityTokenVariable) != ""
 	}
@@ -84,6 +86,13 @@ func variable(container corev1.Container, name string) (value string) {
 		}
 	}
 	return value
+}
+
+// sets reports whether a container gives a variable a value, directly or from elsewhere.
+func sets(container corev1.Container, name string) bool {
+	return slices.ContainsFunc(container.Env, func(given corev1.EnvVar) bool {
+		return given.Name == name && (given.Value != "" || given.ValueFrom != nil)
+	})
 }
 
 func workloadOf(pod *corev1.Pod) state.WorkloadName {
@@ -140,7 +149,7 @@ func problemOf(status *corev1.PodStatus) (problem string, crashed bool) {
 
 // Warnings reads the warning events of a namespace, newest first.
 func (c *Client) Warnings(ctx context.Context, namespace string) (events []state.Event, err error) {
-	err = eachPage(ctx, c, "events", namespace, "type="+corev1.EventTypeWarning, func(page *corev1.EventList) {
+	err = eachPage(ctx, c, c.core, "events", namespace, "type="+corev1.EventTypeWarning, func(page *corev1.EventList) {
 		for _, e := range page.Items {
 			last := cmp.Or(e.LastTimestamp.Time, e.EventTime.Time)
 			events = append(events, state.Event{Kind: e.InvolvedObject.Kind, Name: e.InvolvedObject.Name, Reason: e.Reason, Message: e.Message, Last: last})

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/yaml"
@@ -34,6 +35,8 @@ func TestPodOf(t *testing.T) {
 		"spec: {containers: [{env: [{name: AWS_ROLE_ARN, value: '" + role + "'}]}]}":                              {Workload: bare, Roles: roles},
 		"spec: {containers: [{env: [" + agent + "]}]}":                                                            {Workload: bare},
 		"spec: {containers: [{env: [" + agent + ", {name: AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE, value: /t}]}]}": {Workload: bare, OnPodIdentity: true},
+
+		"spec: {containers: [{env: [{name: AWS_ROLE_ARN, valueFrom: {}}]}]}": {Workload: bare, HasHiddenRole: true},
 
 		"spec: {schedulerName: fargate-scheduler}":          {Workload: bare, Platform: "Fargate"},
 		"spec: {nodeSelector: {kubernetes.io/os: windows}}": {Workload: bare, Platform: "Windows"},
@@ -74,11 +77,17 @@ func TestSummarize(t *testing.T) {
 			deployment("1", "template: {metadata: {annotations: {eks.amazonaws.com/skip-containers: 'a, b'}}, spec: {containers: [{name: a}]}}", done),
 			state.Workload{Available: true, SetsOwnIdentity: true},
 		},
+		"access keys": {
+			deployment("1", "template: {spec: {containers: [{env: [{name: AWS_ACCESS_KEY_ID, valueFrom: {}}]}]}}", done), state.Workload{Available: true, SetsOwnIdentity: true},
+		},
+		"a role from a ConfigMap": {
+			deployment("1", "template: {spec: {containers: [{}, {env: [{name: AWS_ROLE_ARN, valueFrom: {}}]}]}}", done), state.Workload{Available: true, SetsOwnIdentity: true},
+		},
 		"partitioned": {
-			parse[appsv1.StatefulSet](t, "spec: {updateStrategy: {rollingUpdate: {partition: 1}}, "+template+"}"), state.Workload{OnDelete: true},
+			parse[appsv1.StatefulSet](t, "spec: {updateStrategy: {rollingUpdate: {partition: 1}}, "+template+"}"), state.Workload{OnDelete: true, Ordered: true},
 		},
 	} {
-		if difference := cmp.Diff(c.want, *summarize(c.workload)); difference != "" {
+		if difference := cmp.Diff(c.want, *summarize(c.workload), cmpopts.IgnoreFields(state.Workload{}, "Template", "Updated")); difference != "" {
 			t.Errorf("%s (-want +got):\n%s", name, difference)
 		}
 	}

@@ -4,19 +4,20 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 
+	"github.com/addonctl/addonctl/internal/parallel"
 	"github.com/addonctl/addonctl/internal/poll"
 	"github.com/addonctl/addonctl/internal/state"
 )
@@ -61,6 +62,37 @@ func (c *Client) Workload(ctx context.Context, name state.WorkloadName) (*state.
 		return nil, err
 	}
 	return summarize(found), nil
+}
+
+// Workloads reads every Deployment, StatefulSet, DaemonSet and CronJob of the cluster that the caller may list.
+func (c *Client) Workloads(ctx context.Context) (state.WorkloadList, error) {
+	kinds := []func(context.Context) (state.WorkloadList, error){
+		lister[appsv1.DeploymentList](c, c.apps, "deployments"), lister[appsv1.StatefulSetList](c, c.apps, "statefulsets"),
+		lister[appsv1.DaemonSetList](c, c.apps, "daemonsets"), lister[batchv1.CronJobList](c, c.batch, "cronjobs"),
+	}
+	lists, err := parallel.Map(ctx, kinds, func(ctx context.Context, read func(context.Context) (state.WorkloadList, error)) (state.WorkloadList, error) {
+		return read(ctx)
+	})
+	var whole state.WorkloadList
+	for _, list := range lists {
+		whole.All, whole.Denied = append(whole.All, list.All...), cmp.Or(whole.Denied, list.Denied)
+	}
+	return whole, err
+}
+
+func lister[L any, P list[L]](c *Client, group *rest.RESTClient, resource string) func(context.Context) (state.WorkloadList, error) {
+	return func(ctx context.Context) (found state.WorkloadList, err error) {
+		err = eachPage(ctx, c, group, resource, "", "", func(page P) {
+			_ = meta.EachListItem(page, func(item runtime.Object) error { // it fails only for what is not a list
+				found.All = append(found.All, summarize(item.(object)))
+				return nil
+			})
+		})
+		if IsDenied(err) {
+			return state.WorkloadList{Denied: err}, nil
+		}
+		return found, err
+	}
 }
 
 // Restart starts a rollout, as kubectl rollout restart does.
@@ -128,49 +160,4 @@ func (c *Client) watchOnce(ctx context.Context, name state.WorkloadName, version
 		}
 	}
 	return false
-}
-
-func summarize(found object) *state.Workload {
-	w := &state.Workload{}
-	var template *corev1.PodTemplateSpec
-	var observed int64
-	switch o := found.(type) {
-	case *appsv1.Deployment:
-		template, observed, w.Paused = &o.Spec.Template, o.Status.ObservedGeneration, o.Spec.Paused
-		w.Rolling = o.Status.UpdatedReplicas < replicas(o.Spec.Replicas) || o.Status.Replicas > o.Status.UpdatedReplicas
-		w.Available = o.Status.AvailableReplicas >= o.Status.UpdatedReplicas
-		for _, condition := range o.Status.Conditions {
-			if condition.Reason == "ProgressDeadlineExceeded" && observed >= o.Generation {
-				w.Stalled = condition.Message
-			}
-		}
-	case *appsv1.StatefulSet:
-		template, observed = &o.Spec.Template, o.Status.ObservedGeneration
-		strategy := o.Spec.UpdateStrategy
-		isPartitioned := strategy.RollingUpdate != nil && strategy.RollingUpdate.Partition != nil && *strategy.RollingUpdate.Partition > 0
-		w.OnDelete = strategy.Type == appsv1.OnDeleteStatefulSetStrategyType || isPartitioned
-		w.Rolling, w.Available = o.Status.UpdatedReplicas < replicas(o.Spec.Replicas), o.Status.ReadyReplicas >= replicas(o.Spec.Replicas)
-	case *appsv1.DaemonSet:
-		template, observed = &o.Spec.Template, o.Status.ObservedGeneration
-		w.OnDelete = o.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
-		w.Rolling, w.Available = o.Status.UpdatedNumberScheduled < o.Status.DesiredNumberScheduled, o.Status.NumberAvailable >= o.Status.DesiredNumberScheduled
-	default:
-		return w
-	}
-	w.Rolling = (w.Rolling || observed < found.GetGeneration()) && !w.Paused && !w.OnDelete
-	if owner := metav1.GetControllerOfNoCopy(found); owner != nil {
-		w.Controller = owner.Kind
-	}
-	w.SetsOwnIdentity = setsOwnIdentity(template)
-	w.RestartedAt, _ = time.Parse(time.RFC3339, template.Annotations[restartAnnotation])
-	return w
-}
-
-func replicas(wanted *int32) int32 { return *cmp.Or(wanted, new(int32(1))) }
-
-func setsOwnIdentity(template *corev1.PodTemplateSpec) bool {
-	skipped := strings.FieldsFunc(template.Annotations[skipAnnotation], func(r rune) bool { return r == ',' || r == ' ' })
-	containers := slices.Concat(template.Spec.InitContainers, template.Spec.Containers)
-	return slices.ContainsFunc(containers, func(c corev1.Container) bool { return variable(c, roleVariable) != "" }) ||
-		!slices.ContainsFunc(containers, func(c corev1.Container) bool { return !slices.Contains(skipped, c.Name) })
 }

@@ -48,5 +48,6 @@ type Reader struct {
 	clusterNames parallel.Cache[struct{}, []string]
 	users        parallel.Cache[string, []state.User]
 	kubernetes   parallel.Cache[string, *kube.Client]
+	workloads    parallel.Cache[string, state.WorkloadList]
 	pods         parallel.Cache[podsKey, *state.Pods]
 }

@@ -41,14 +41,26 @@ func (s *session) podsIn(ctx context.Context, namespace string) (*state.Pods, er
 	return s.Pods(ctx, cluster, namespace)
 }
 
-func (s *session) workload(ctx context.Context, name state.WorkloadName) (*state.Workload, error) {
+func (s *session) kubernetesClient(ctx context.Context) (*kube.Client, error) {
 	cluster, err := s.existingCluster(ctx)
 	if err != nil {
 		return nil, err
 	}
-	api, err := s.Kubernetes(ctx, cluster)
+	return s.Kubernetes(ctx, cluster)
+}
+
+func (s *session) workload(ctx context.Context, name state.WorkloadName) (*state.Workload, error) {
+	api, err := s.kubernetesClient(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return api.Workload(ctx, name)
+}
+
+func (s *session) allWorkloads(ctx context.Context, _ string) (state.WorkloadList, error) {
+	api, err := s.kubernetesClient(ctx)
+	if err != nil {
+		return state.WorkloadList{}, err
+	}
+	return s.workloads.Share(ctx, s.snapshot.Name, func() (state.WorkloadList, error) { return api.Workloads(ctx) })
 }

@@ -124,6 +124,8 @@ func (s *session) fetch(ctx context.Context, need state.Need) result {
 		return fetchEvidence(ctx, &t.Pods, need, s.podsIn)
 	case &t.Workloads:
 		return fetchEvidence(ctx, &t.Workloads, need, s.workload)
+	case &t.WorkloadLists:
+		return fetchEvidence(ctx, &t.WorkloadLists, need, s.allWorkloads)
 	case &t.AddonNames:
 		return fetch(ctx, &t.AddonNames, need, s.addonNames)
 	case &t.AssociationLists:

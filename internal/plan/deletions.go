@@ -155,7 +155,11 @@ func (d *draft) planRetirement(stack *state.Stack, evidence Evidence) {
 		r.TaggedARN = d.arn
 	}
 	d.Roles.Retire = append(d.Roles.Retire, r)
-	d.show(deletionLine(stack, "once nothing runs on it"))
+	note := "once nothing runs on it"
+	if d.Steps.action() == Remove {
+		note = "unless something else uses it"
+	}
+	d.show(deletionLine(stack, note))
 	d.progress.track(stackField(stack.Name), stack.Role.Hash(), "deleted")
 }
 

@@ -24,7 +24,7 @@ func (e Evidence) heldInOwnCluster(r Retirement) []Reason {
 	case own.users.Denied != nil:
 		return reasons
 	case own.pods.Present:
-		return append(reasons, heldThroughIRSA(r, own.pods.Value, owner)...)
+		return slices.Concat(reasons, e.heldThroughIRSA(r, own.pods.Value, owner), e.namedInTemplates(r.Stack))
 	case r.sawPods && own.pods.Denied != nil:
 		return append(reasons, Reason{Code: Unreadable, Detail: own.pods.Denied.Message})
 	}
@@ -57,7 +57,8 @@ func (e Evidence) heldIn(cluster string, users state.Fact[[]state.User], pods *s
 			reason.Code, reason.Detail = AddonUnhealthy, string(user.Status)
 		case !onPodIdentity || !mayHaveHad:
 		case pods != nil:
-			reason.Pods = user.OldPods(pods, users.Value, now)
+			// A delete is meant to cut off the pods of the role's own association.
+			reason.Pods = slices.DeleteFunc(user.OldPods(pods, users.Value, now), func(pod state.Pod) bool { return !isOwner && pod.Account.AssociationID() == r.Owner })
 			if len(reason.Pods) > 0 {
 				reason.Code = CachedByPods
 			}
@@ -75,7 +76,7 @@ func (e Evidence) heldIn(cluster string, users state.Fact[[]state.User], pods *s
 }
 
 // heldThroughIRSA looks for the role in annotations and containers. owner is nil if the role's add-on or association is gone.
-func heldThroughIRSA(r Retirement, pods *state.Pods, owner *state.User) (reasons []Reason) {
+func (e Evidence) heldThroughIRSA(r Retirement, pods *state.Pods, owner *state.User) (reasons []Reason) {
 	key := policy.KeyOf(r.Stack.RoleARN)
 	var annotated []string
 	for account, annotation := range pods.Annotations {
@@ -86,21 +87,54 @@ func heldThroughIRSA(r Retirement, pods *state.Pods, owner *state.User) (reasons
 	if len(annotated) > 0 {
 		reasons = append(reasons, Reason{Code: Annotated, Detail: strings.Join(slices.Sorted(slices.Values(annotated)), ", ")})
 	}
-	var holders []state.Pod
+	var holders, hiding []state.Pod
 	for account, running := range pods.ByAccount {
 		// A delete is meant to cut off the add-on's own pods. Preserved ones still have their service account.
 		_, exists := pods.Annotations[account]
 		isCutOff := !exists && owner == nil && r.Owner.Kind == state.KindAddon && r.Pods.MayInclude(account.Namespace, account.Name)
 		for _, pod := range running {
-			if slices.Contains(pod.Roles, key) && !isCutOff && !r.Stack.OnlyDeletable() {
+			switch {
+			case isCutOff || r.Stack.OnlyDeletable():
+			case slices.Contains(pod.Roles, key):
 				holders = append(holders, pod)
+			case pod.HasHiddenRole && e.trusts(r.Stack.Role, account):
+				hiding = append(hiding, pod)
 			}
 		}
 	}
 	if len(holders) > 0 {
 		reasons = append(reasons, Reason{Code: HeldByPods, Pods: holders})
 	}
+	if len(hiding) > 0 {
+		reasons = append(reasons, Reason{Code: HiddenRole, Detail: state.JoinWorkloads(hiding)})
+	}
 	return reasons
+}
+
+func (e Evidence) trusts(role *policy.Role, account state.Account) bool {
+	pods := policy.Pods{Method: policy.IRSA, Namespace: account.Namespace, Accounts: []string{account.Name}}
+	return role.WhyNotTrusted(pods, e.Snapshot.Cluster().Cluster) == ""
+}
+
+// namedInTemplates finds the workloads that give their pods the role themselves, and may have no pod just now.
+func (e Evidence) namedInTemplates(stack *state.Stack) []Reason {
+	if !stack.Role.TrustsIRSA(e.Snapshot.Cluster().Cluster) {
+		return nil
+	}
+	workloads := e.Snapshot.WorkloadLists.Get(state.AllNamespaces)
+	if workloads.Denied != nil {
+		return []Reason{{Code: Unreadable, Detail: workloads.Denied.Message}}
+	}
+	var templates []state.Pod
+	for _, workload := range workloads.Value.All {
+		if slices.Contains(workload.Template.Roles, policy.KeyOf(stack.RoleARN)) {
+			templates = append(templates, workload.Template)
+		}
+	}
+	if len(templates) == 0 {
+		return nil
+	}
+	return []Reason{{Code: NamedInTemplate, Detail: state.JoinWorkloads(templates)}}
 }
 
 // mayBeHeldThroughIRSA stands in for heldThroughIRSA where Kubernetes cannot be read.

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -14,8 +16,12 @@ type PodScope struct {
 	policy.Pods
 	// irsaRoles are those that an add-on has or had. They mark the accounts that are not known by name.
 	irsaRoles []policy.Key
-	// firstRoleOf names an add-on that gets its first IRSA role. No role marks its accounts yet, so their names have to do.
-	firstRoleOf string
+	// boundRole is the IRSA role that an add-on is to have, if that exists already.
+	boundRole policy.Key
+	// guessFor names an add-on that gets its first IRSA role or is to have none. No role marks its accounts, so their names have to do.
+	guessFor string
+	// podless are workloads that have no pod at all, perhaps because a restart has failed.
+	podless []state.Pod
 	// hasOldRole says that a role waits for the pods to be replaced.
 	hasOldRole bool
 }
@@ -33,8 +39,8 @@ func (s *PodScope) accountsIn(pods *state.Pods) (accounts []state.Account) {
 			continue
 		}
 		hasRole := func(pod state.Pod) bool { return slices.ContainsFunc(pod.Roles, isTheAddons) }
-		mayGetFirstRole := s.firstRoleOf != "" && state.MayBeOfAddon(s.firstRoleOf, account.Namespace, account.Name)
-		if mayGetFirstRole || isTheAddons(policy.KeyOf(annotation)) || slices.ContainsFunc(pods.ByAccount[account], hasRole) {
+		isGuessed := s.guessFor != "" && state.MayBeOfAddon(s.guessFor, account.Namespace, account.Name)
+		if isGuessed || isTheAddons(policy.KeyOf(annotation)) || slices.ContainsFunc(pods.ByAccount[account], hasRole) {
 			accounts = append(accounts, account)
 		}
 	}
@@ -50,8 +56,11 @@ type Outdated struct {
 	Restarting bool `json:"restarting,omitzero"`
 
 	Identity state.Identity `json:"-"`
+	account  state.Account
 	// roles are the IRSA roles that its pods have now.
 	roles []policy.Key
+	// denied is set if it could not be judged in full.
+	denied *state.Denial
 }
 
 // identityFunc returns what an account will give new pods, from its association, which may be nil, and its annotation.
@@ -72,23 +81,27 @@ func (s *PodScope) FindOutdated(pods *state.Pods, only []state.WorkloadName, sna
 
 func (s *PodScope) findOutdated(pods *state.Pods, only []state.WorkloadName, identityOf identityFunc, snapshot *state.Snapshot, needs *state.Needs) (found []Outdated) {
 	for _, account := range s.accountsIn(pods) {
-		if len(pods.ByAccount[account]) == 0 {
-			continue
+		byWorkload := map[state.WorkloadName][]state.Pod{}
+		for _, template := range s.podless {
+			if template.Account == account {
+				byWorkload[template.Workload] = nil
+			}
 		}
-		association, wasRead := snapshot.Associations.Want(needs, account.AssociationID())
-		if !wasRead || association.Denied != nil {
-			continue
-		}
-		identity, byWorkload := identityOf(account, association.Value, pods.Annotations[account]), map[state.WorkloadName][]state.Pod{}
 		for _, pod := range pods.ByAccount[account] {
 			byWorkload[pod.Workload] = append(byWorkload[pod.Workload], pod)
 		}
+		if len(byWorkload) == 0 {
+			continue
+		}
+		association, wasRead := snapshot.Associations.Want(needs, account.AssociationID())
+		identity := identityOf(account, association.Value, pods.Annotations[account])
 		for name, own := range byWorkload {
-			if only != nil && !slices.Contains(only, name) {
+			if !wasRead || only != nil && !slices.Contains(only, name) {
 				continue
 			}
-			if outdated, ok := s.judge(own, identity, snapshot, needs); ok {
-				found = append(found, outdated)
+			o := Outdated{WorkloadName: name, Identity: identity, account: account, denied: association.Denied}
+			if s.judge(&o, own, snapshot, needs) {
+				found = append(found, o)
 			}
 		}
 	}
@@ -96,59 +109,78 @@ func (s *PodScope) findOutdated(pods *state.Pods, only []state.WorkloadName, ide
 	return slices.CompactFunc(found, func(a, b Outdated) bool { return a.WorkloadName == b.WorkloadName })
 }
 
-// judge looks at the pods of one workload, and reports whether that is outdated.
-func (s *PodScope) judge(pods []state.Pod, identity state.Identity, snapshot *state.Snapshot, needs *state.Needs) (Outdated, bool) {
-	o, now := Outdated{WorkloadName: pods[0].Workload, Identity: identity}, snapshot.Time
-	var newestOld, newestNew time.Time
-	var hasOld, hasUnready bool
+// judge reports whether a workload is outdated, and fills in what can be done about that.
+func (s *PodScope) judge(o *Outdated, pods []state.Pod, snapshot *state.Snapshot, needs *state.Needs) bool {
+	now := snapshot.Time
+	var old, current []state.Pod
 	for _, pod := range pods {
+		o.roles = append(o.roles, pod.Roles...)
 		switch {
 		case pod.Terminating():
-		case pod.Has(identity, now):
-			newestNew = latest(newestNew, pod.Created)
+		case pod.Has(o.Identity, now):
+			current = append(current, pod)
 		default:
-			hasOld, newestOld = true, latest(newestOld, pod.Created)
+			old = append(old, pod)
 		}
-		hasUnready = hasUnready || !pod.Ready || pod.Terminating()
-		o.roles = append(o.roles, pod.Roles...)
 	}
-	// A run that was killed may have left a restart with no old pod, and no healthy new one.
-	mayBeRestarting := hasUnready && (s.hasOldRole || now.Sub(identity.Changed) < state.CredentialLifetime)
 	if !o.CanRoll() {
-		o.CannotRestart = "it has no rollouts"
-		return o, hasOld
+		o.CannotRestart = "only Deployments, StatefulSets and DaemonSets can be restarted"
+		return len(old) > 0
 	}
-	if !hasOld && !mayBeRestarting {
-		return o, false
+	// A run that was stopped may have left a restart with no old pod, and no healthy new one.
+	hasTerminating := len(old)+len(current) < len(pods)
+	isSettled := len(current) > 0 && !hasTerminating && !slices.ContainsFunc(current, isUnready)
+	if len(old) == 0 && (isSettled || !s.hasOldRole && now.Sub(o.Identity.Changed) >= state.CredentialLifetime) {
+		return false
 	}
 	fact, _ := snapshot.Workloads.Want(needs, o.WorkloadName)
-	if !fact.Present { // if it was deleted, its pods are about to go
-		return o, hasOld && fact.Denied != nil
-	}
 	w := fact.Value
-	o.CannotRestart = whyNotRestart(w, pods[0], identity)
-	if hasOld {
-		o.Restarting = w.Rolling && newestNew.After(newestOld)
-		return o, true
+	o.denied = cmp.Or(o.denied, fact.Denied)
+	switch {
+	case fact.Absent():
+		o.CannotRestart = "it no longer exists, and has left its pods behind"
+		return len(old) > 0
+	case o.denied != nil:
+		return len(old) > 0
+	case len(old) == 0:
+		o.Restarting = w.RestartedAt.After(o.Identity.Changed) && now.Sub(w.RestartedAt) < state.CredentialLifetime && (w.Rolling || !w.Available)
+		return o.Restarting && s.whyNotRestart(w, nil, o.Identity) == ""
 	}
-	o.Restarting = w.RestartedAt.After(identity.Changed) && now.Sub(w.RestartedAt) < state.CredentialLifetime && (w.Rolling || !w.Available)
-	return o, o.Restarting && o.CannotRestart == ""
+	o.CannotRestart = s.whyNotRestart(w, old, o.Identity)
+	// A rollout that is stuck on pods with the wrong identity is not worth following.
+	o.Restarting = w.Rolling && (newest(current).After(newest(old)) || hasTerminating && !slices.ContainsFunc(old, isUnready))
+	return true
 }
 
-func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
+func isUnready(pod state.Pod) bool { return !pod.Ready }
 
-func whyNotRestart(w *state.Workload, pod state.Pod, identity state.Identity) string {
+func newest(pods []state.Pod) (created time.Time) {
+	for _, pod := range pods {
+		if pod.Created.After(created) {
+			created = pod.Created
+		}
+	}
+	return created
+}
+
+func (s *PodScope) whyNotRestart(w *state.Workload, old []state.Pod, identity state.Identity) string {
+	hasBoundRole := slices.ContainsFunc(old, func(pod state.Pod) bool { return slices.Contains(pod.Roles, s.boundRole) })
+	failing := slices.IndexFunc(old, func(pod state.Pod) bool { return pod.Problem != "" })
 	switch {
-	case identity.OnPodIdentity && pod.Platform != "":
-		return "pod identity does not work on " + pod.Platform
+	case identity.OnPodIdentity && len(old) > 0 && old[0].Platform != "":
+		return "pod identity does not work on " + old[0].Platform
 	case w.SetsOwnIdentity:
 		return "its pod template sets its own identity"
+	case hasBoundRole && !identity.OnPodIdentity && identity.IRSARole != s.boundRole:
+		return "its pods have the add-on's role, but its service account no longer names that; --force annotates it again"
 	case w.Controller != "":
 		return "an operator's " + w.Controller + " owns it"
 	case w.Paused:
 		return "it is paused"
 	case w.OnDelete:
 		return "its update strategy leaves pods as they are"
+	case w.Ordered && failing >= 0:
+		return fmt.Sprintf("a StatefulSet replaces no pod while one is failing; run: kubectl delete pod -n %s %s", s.Namespace, old[failing].Name)
 	}
 	return ""
 }

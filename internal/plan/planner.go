@@ -26,6 +26,8 @@ type planner struct {
 	newStacks map[string]bool
 	// associationFields holds the field that asks for each association.
 	associationFields map[state.ID]string
+	// podless is made on first use, by namespace.
+	podless map[string][]state.Pod
 	// notes are those that concern no single change.
 	notes
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,13 +21,11 @@ func (d *draft) planRestarts() {
 		if !slices.Contains(steps.Restart, o.WorkloadName) {
 			continue
 		}
-		if denied := d.entry.snapshot.Workloads.Get(o.WorkloadName).Denied; denied != nil && d.entry.undo == nil {
-			d.refuse(d.entry.field, "--restart has to read "+o.String()+", but "+denied.Message, RemedyRestartAccess)
+		if o.denied != nil && d.entry.undo == nil {
+			d.refuse(d.entry.field, "--restart has to check "+o.String()+", but "+o.denied.Message, RemedyRestartAccess)
 		}
-		line := Line{Op: OpChange, What: whatRestart, To: o.String()}
-		if steps.ReplacesPods {
-			line.Note = "only if the add-on's own rollout leaves old pods"
-		} else if o.Restarting {
+		line := Line{Op: OpChange, What: whatRestart, To: o.String(), Note: steps.condition()}
+		if line.Note == "" && o.Restarting {
 			line.Note = "already under way"
 		}
 		d.show(line)
@@ -44,8 +43,12 @@ func (d *draft) showAccessLoss(hasRole func(state.Pod) bool) {
 		return
 	}
 	pods := d.entry.podsOrNil()
+	accounts := d.Pods.Scope.accountsIn(pods)
+	if d.ID == agentID { // every pod on pod identity depends on it
+		accounts, hasRole = slices.Collect(maps.Keys(pods.ByAccount)), func(pod state.Pod) bool { return pod.OnPodIdentity }
+	}
 	var losing []state.Pod
-	for _, account := range d.Pods.Scope.accountsIn(pods) {
+	for _, account := range accounts {
 		losing = append(losing, pods.ByAccount[account]...)
 	}
 	for _, workload := range state.WorkloadsOf(slices.DeleteFunc(losing, func(pod state.Pod) bool { return pod.Terminating() || !hasRole(pod) })) {
@@ -61,6 +64,9 @@ const (
 
 // checkPodsWereRead says once that Kubernetes could not be read.
 func (p *planner) checkPodsWereRead() {
+	if workloads, _ := p.snapshot.WorkloadLists.Want(&state.Needs{}, state.AllNamespaces); workloads.Value.Denied != nil {
+		p.warn("did not check the workloads that have no pods just now: %v", workloads.Value.Denied)
+	}
 	switch pods, _ := p.snapshot.Pods.Want(&state.Needs{}, state.AllNamespaces); {
 	case pods.Denied == nil:
 	case p.Options.Restart && p.undo == nil:
@@ -80,12 +86,11 @@ func OutdatedWarnings(outdated []Outdated, restarts bool) (warnings []string) {
 			toRestart = append(toRestart, o.String())
 		}
 	}
-	const keeps = "running pods keep their earlier identity, or none, until they are replaced; "
 	if len(toRestart) > 0 && !restarts {
-		warnings = append(warnings, keeps+"--restart replaces those of "+strings.Join(toRestart, ", "))
+		warnings = append(warnings, "the pods of "+strings.Join(toRestart, ", ")+" keep their old identity, or none, until they are replaced; add --restart to do that")
 	}
 	if len(left) > 0 {
-		warnings = append(warnings, keeps+"--restart cannot replace those of "+strings.Join(left, ", "))
+		warnings = append(warnings, "these lack their service account's identity, and --restart leaves them: "+strings.Join(left, ", "))
 	}
 	return warnings
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/addonctl/addonctl/internal/policy"
 	"github.com/addonctl/addonctl/internal/state"
+	"github.com/addonctl/addonctl/pkg/apis"
 )
 
 // PodSteps is what a change does to running pods.
@@ -30,12 +31,23 @@ type podEffect struct {
 	annotation *string
 }
 
-// ToRestart returns the outdated workloads, unless the switch itself is going to replace their pods.
+// ToRestart returns the outdated workloads, or nil if those are known only after the switch.
 func (s PodSteps) ToRestart() []Outdated {
-	if s.ReplacesPods {
+	if !s.WereRead || s.condition() != "" {
 		return nil
 	}
-	return s.Outdated
+	return append([]Outdated{}, s.Outdated...)
+}
+
+// condition says what it depends on whether the outdated workloads still are so after the switch.
+func (s PodSteps) condition() string {
+	switch {
+	case s.ReplacesPods:
+		return "only if the add-on's own rollout leaves old pods"
+	case s.ChangesIdentity && s.Scope.guessFor != "":
+		return "only if its service account is the add-on's"
+	}
+	return ""
 }
 
 // replacesPodsOfAssociation reports whether the switch replaces the pods that use a standalone association.
@@ -61,7 +73,7 @@ func (p *planner) podsOrNil() *state.Pods {
 func (e *entryBase) resolvePods(scope PodScope, effect podEffect, identityOf identityFunc) bool {
 	scope.hasOldRole = len(e.oldStacks) > 0
 	e.podSteps = PodSteps{Scope: &scope, podEffect: effect}
-	mayRestart := e.Options.Restart && identityOf != nil && len(scope.Accounts)+len(scope.irsaRoles) > 0
+	mayRestart := e.Options.Restart && identityOf != nil && (len(scope.Accounts)+len(scope.irsaRoles) > 0 || scope.guessFor != "")
 	if !effect.ChangesIdentity && !scope.hasOldRole && !mayRestart {
 		return true
 	}
@@ -71,13 +83,39 @@ func (e *entryBase) resolvePods(scope PodScope, effect podEffect, identityOf ide
 		return wasRead
 	}
 	missing := len(e.needs.Missing)
-	e.podSteps.Outdated = scope.findOutdated(pods.Value, nil, identityOf, e.snapshot, e.needs)
+	if mayRestart {
+		scope.podless = e.podlessIn(scope.Namespace)
+	}
+	e.podSteps.Outdated = slices.DeleteFunc(scope.findOutdated(pods.Value, nil, identityOf, e.snapshot, e.needs), e.leavesToAssociation)
 	for _, o := range e.podSteps.Outdated {
 		if e.Options.Restart && o.CannotRestart == "" {
 			e.podSteps.Restart = append(e.podSteps.Restart, o.WorkloadName)
 		}
 	}
 	return len(e.needs.Missing) == missing
+}
+
+// podlessIn returns the templates of a namespace's workloads that were restarted, and have no pod.
+func (p *planner) podlessIn(namespace string) []state.Pod {
+	workloads, wasRead := p.snapshot.WorkloadLists.Want(p.needs, state.AllNamespaces)
+	if p.podless == nil && wasRead {
+		p.podless = map[string][]state.Pod{}
+		for _, w := range workloads.Value.All {
+			template := w.Template
+			isOwn := func(pod state.Pod) bool { return pod.Workload == template.Workload }
+			if !w.RestartedAt.IsZero() && template.Workload.CanRoll() && !slices.ContainsFunc(p.podsOrNil().ByAccount[template.Account], isOwn) {
+				p.podless[template.Account.Namespace] = append(p.podless[template.Account.Namespace], template)
+			}
+		}
+	}
+	return p.podless[namespace]
+}
+
+// leavesToAssociation reports whether an add-on's workload is restarted by an entry under iam, so that it is not planned twice.
+func (e *entryBase) leavesToAssociation(o Outdated) bool {
+	isListed := func(a apis.Association) bool { return a.Key() == o.account.String() }
+	return e.id.Kind == state.KindAddon && !e.podSteps.ReplacesPods && e.Options.coversKind(state.KindAssociation) &&
+		slices.ContainsFunc(e.Config.IAM.PodIdentityAssociations, isListed)
 }
 
 // restartsOntoPodIdentity reports whether the entry restarts a workload whose new pods need the agent.
@@ -88,8 +126,11 @@ func (e *entryBase) restartsOntoPodIdentity() bool {
 func (e *addonEntry) podScope(live *state.Addon) PodScope {
 	irsa, _ := e.bindings()
 	scope := PodScope{Pods: e.pods(policy.IRSA, e.accounts...), irsaRoles: policy.KeysOf(live.IRSARole, irsa.ARN)}
-	if live.IRSARole == "" && irsa != (Binding{}) {
-		scope.firstRoleOf = e.Name
+	if irsa.ARN != "" {
+		scope.boundRole = policy.KeyOf(irsa.ARN)
+	}
+	if e.accounts == nil && live.IRSARole == "" && (irsa != (Binding{}) || e.ServiceAccountRoleARN == apis.None) {
+		scope.guessFor = e.Name
 	}
 	for _, association := range live.Associations {
 		if !slices.Contains(scope.Accounts, association.ServiceAccount) {
@@ -105,7 +146,7 @@ func (e *addonEntry) podScope(live *state.Addon) PodScope {
 func (e *addonEntry) resolveAddonPods() bool {
 	irsa, associations := e.bindings()
 	effect := podEffect{
-		ChangesIdentity: !e.installs() && (e.movesIRSA() || e.movesPods()),
+		ChangesIdentity: !e.installs() && (e.movesIRSA() || e.movesPods() || len(e.changingAccounts) > 0),
 		ReplacesPods:    e.changesVersion() || e.valuesDiffer() || e.movesPods() || e.installs() || e.found.Busy() || e.retriesRollout(),
 	}
 	if e.sends() {
@@ -113,7 +154,7 @@ func (e *addonEntry) resolveAddonPods() bool {
 	}
 	return e.resolvePods(e.podScope(e.live()), effect, func(account state.Account, association *state.Association, annotation string) state.Identity {
 		binding, isBound := associations[account.Name]
-		if isBound && (association == nil || !binding.is(association.RoleARN)) {
+		if isBound && (association == nil || !binding.is(association.RoleARN)) || slices.Contains(e.changingAccounts, account.Name) {
 			return state.ChangedAt(e.snapshot.Time)
 		}
 		if !isBound && association != nil && association.BelongsTo(e.found) {
@@ -133,9 +174,15 @@ func (e *associationEntry) podScope() PodScope {
 }
 
 func (e *associationEntry) resolveAssociationPods() bool {
-	// An add-on that uses the association is rolled out after it.
-	if slices.ContainsFunc(e.addons, func(addon *addonEntry) bool { return addon.sends() && addon.podSteps.replacesPodsOfAssociation(e.id) }) {
-		return true
+	// An add-on that uses the association is rolled out after it, and so sees to the pods.
+	for _, addon := range e.addons {
+		if !addon.sends() || !addon.podSteps.replacesPodsOfAssociation(e.id) {
+			continue
+		}
+		if e.differs() {
+			addon.changingAccounts = append(addon.changingAccounts, e.ServiceAccountName)
+		}
+		return addon.resolveAddonPods()
 	}
 	return e.resolvePods(e.podScope(), podEffect{ChangesIdentity: e.differs()}, func(state.Account, *state.Association, string) state.Identity {
 		if e.differs() {

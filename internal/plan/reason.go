@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/addonctl/addonctl/internal/state"
@@ -19,12 +20,14 @@ const (
 	TrustsOthers      ReasonCode = "trusts-others"
 	InInstanceProfile ReasonCode = "in-instance-profile"
 
-	NamedInFile ReasonCode = "named-in-file"
-	InUse       ReasonCode = "in-use"
-	MayRollBack ReasonCode = "may-roll-back"
-	Annotated   ReasonCode = "annotated"
+	NamedInFile     ReasonCode = "named-in-file"
+	InUse           ReasonCode = "in-use"
+	MayRollBack     ReasonCode = "may-roll-back"
+	NamedInTemplate ReasonCode = "named-in-template"
+	Annotated       ReasonCode = "annotated"
 
 	HeldByPods   ReasonCode = "held-by-pods"
+	HiddenRole   ReasonCode = "hidden-role"
 	CachedByPods ReasonCode = "cached-by-pods"
 
 	AddonUnhealthy      ReasonCode = "addon-unhealthy"
@@ -81,11 +84,15 @@ func (r Reason) String() string {
 		return "the change of " + user + " has failed, and its rollback may need the role; a later run deletes it if nothing does"
 	case Annotated:
 		return "the annotation of service account " + r.Detail + " names it; change or remove that to free it"
+	case NamedInTemplate:
+		return "the pod template of " + r.Detail + " has it in AWS_ROLE_ARN; change that to free it"
 	case HeldByPods:
-		return "pods of " + state.JoinWorkloads(r.Pods) + " run on it; it is free once they are replaced, which --restart does for what the file lists"
+		return "pods of " + state.JoinWorkloads(r.Pods) + " run on it; it is free once they are replaced" + restartHint(r.Pods)
+	case HiddenRole:
+		return "pods of " + r.Detail + " take AWS_ROLE_ARN from a ConfigMap or Secret, and the role trusts them; " + deleteYourself
 	case CachedByPods:
-		return fmt.Sprintf("pods of %s may have cached its credentials; it is free once they are replaced, which --restart does for what the file lists, "+
-			"or 6 hours after the change of %s", state.JoinWorkloads(r.Pods), user)
+		return fmt.Sprintf("pods of %s may have cached its credentials; it is free 6 hours after the change of %s, or once they are replaced%s",
+			state.JoinWorkloads(r.Pods), user, restartHint(r.Pods))
 	case AddonUnhealthy:
 		return fmt.Sprintf("%s%s is %s, so its old pods may use it; it is free once the add-on is ACTIVE", user, where, r.Detail)
 	case UpdateUnfinished:
@@ -110,6 +117,13 @@ func (r Reason) String() string {
 		return "it could not be proved unused" + where + ": " + r.Detail
 	}
 	return string(r.Code)
+}
+
+func restartHint(pods []state.Pod) string {
+	if slices.ContainsFunc(pods, func(pod state.Pod) bool { return pod.Workload.CanRoll() }) {
+		return " (see --restart)"
+	}
+	return ""
 }
 
 // PodsToWaitFor returns the pods that hold a role, or nil if anything else holds it too.

@@ -31,7 +31,7 @@ func (p *planner) resolveAddonRemoval(name, field string) {
 	if !e.resolveRemoval(e.found != nil, e.subjects(e.found), live.Roles(), live.Tags, requirement(len(live.Roles()) > 0)) {
 		return
 	}
-	effect := podEffect{ChangesIdentity: len(live.Roles()) > 0}
+	effect := podEffect{ChangesIdentity: len(live.Roles()) > 0 || e.id == agentID && e.found != nil && e.Options.Mode == Delete && e.Options.Force}
 	if e.found != nil {
 		effect.removes, effect.annotation = true, new("")
 	}

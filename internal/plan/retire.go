@@ -69,10 +69,12 @@ func WantUsers(stack *state.Stack, snapshot *state.Snapshot, needs *state.Needs)
 	}
 }
 
-// WantPods asks for the service accounts and pods of the stack's own cluster.
+// WantPods asks for the service accounts and pods of the stack's own cluster, and for its workloads if the role trusts IRSA.
 func WantPods(stack *state.Stack, snapshot *state.Snapshot, needs *state.Needs) {
 	if hasRoleToJudge(stack) {
-		snapshot.Pods.Want(needs, state.AllNamespaces)
+		if pods, _ := snapshot.Pods.Want(needs, state.AllNamespaces); pods.Present && stack.Role.TrustsIRSA(snapshot.Cluster().Cluster) {
+			snapshot.WorkloadLists.Want(needs, state.AllNamespaces)
+		}
 	}
 }
 
@@ -88,7 +90,7 @@ func WantNeighbours(stack *state.Stack, snapshot *state.Snapshot, needs *state.N
 // It is called when planning, and again on reads made just before the delete. A role may go when:
 //
 //  1. It is ours, and IAM shows nothing on it from outside its stack.
-//  2. No file of the run, add-on, association or service account names it.
+//  2. No file of the run, add-on, association, service account or workload names it.
 //  3. No pod can still hold it.
 //  4. The same is true in every other cluster of the region that its trust admits.
 func CanDeleteRole(r Retirement, e Evidence) []Reason {

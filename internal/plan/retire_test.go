@@ -40,6 +40,7 @@ func (c *retirementCase) seePods(running ...state.Pod) *state.Pods {
 		found.Annotations[pod.Account], found.ByAccount[pod.Account] = "", append(found.ByAccount[pod.Account], pod)
 	}
 	c.Pods.Put(state.AllNamespaces, found)
+	c.WorkloadLists.Put(state.AllNamespaces, state.WorkloadList{})
 	return found
 }
 
@@ -168,6 +169,12 @@ var retirementRows = []retirementRow{
 		c.seePods().Annotations[otherAccount] = rolePath + "team/" + strings.ToUpper(c.stack.Name)
 	}, Annotated},
 	{"a container has it", irsa, func(c *retirementCase) { c.seePods(c.irsaPod(otherAccount)) }, HeldByPods},
+	{"a workload with no pod has it in its template", irsa, func(c *retirementCase) {
+		c.seePods()
+		c.WorkloadLists.Put(state.AllNamespaces, state.WorkloadList{All: []*state.Workload{{Template: c.irsaPod(otherAccount)}}})
+	}, NamedInTemplate},
+	{"a pod that it trusts takes its role from a ConfigMap", irsa, func(c *retirementCase) { c.seePods(state.Pod{Account: dnsAccount, HasHiddenRole: true}) }, HiddenRole},
+	{"one that it does not trust does", irsa, func(c *retirementCase) { c.seePods(state.Pod{Account: otherAccount, HasHiddenRole: true}) }, ""},
 	{"a terminating pod has it", irsa, func(c *retirementCase) {
 		pod := c.irsaPod(dnsAccount)
 		pod.Deadline = now
@@ -186,6 +193,10 @@ var retirementRows = []retirementRow{
 	{"a pod whose association the add-on dropped", pods, func(c *retirementCase) {
 		c.users[0].Associations = nil
 		c.seePods(podIdentityPod(dnsAccount, time.Hour))
+	}, CachedByPods},
+	{"such a pod in kube-system, whatever its account is called", pods, func(c *retirementCase) {
+		c.users[0].Associations, c.users[0].Namespace = nil, state.KubeSystem
+		c.seePods(podIdentityPod(state.Account{Namespace: state.KubeSystem, Name: "collector"}, time.Hour))
 	}, CachedByPods},
 	{"a pod from 9 s after an association's change", pods, func(c *retirementCase) {
 		c.addChangedAssociation(time.Minute)

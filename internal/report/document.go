@@ -52,7 +52,8 @@ type changeDocument struct {
 	Earlier  string       `json:"earlier,omitzero"`
 	Roles    []addon.Role `json:"roles,omitempty"`
 	// Outdated is the plan's until there is a result.
-	Outdated []addon.Outdated `json:"workloadsToRestart,omitempty"`
+	Outdated  []addon.Outdated     `json:"workloadsToRestart,omitzero"`
+	Restarted []addon.WorkloadName `json:"restarted,omitempty"`
 }
 
 // NewDocument describes a run. err is what stopped the command as a whole, if anything did.
@@ -78,10 +79,12 @@ func changeDocuments(r *fleet.Report) []changeDocument {
 	for i, c := range r.Plan.Changes {
 		d := &documents[i]
 		*d = changeDocument{Kind: c.ID.Kind, Name: c.ID.String(), Action: c.Action, DependsOn: names(c.DependsOn), Diff: c.Diff, Warnings: c.Warnings}
-		d.Outdated = c.Pods.ToRestart()
+		if c.Action != addon.Remove {
+			d.Outdated = c.Pods.ToRestart()
+		}
 		if r.Result != nil {
 			o := r.Result.Outcomes[i]
-			d.Roles, d.Outdated = o.Roles, o.Outdated
+			d.Roles, d.Outdated, d.Restarted = o.Roles, o.Outdated, o.Restarted
 			d.Status, d.Seconds, d.UpdateID = o.Status, math.Round(o.Elapsed.Seconds()*10)/10, o.UpdateID
 			d.Error, d.Remedy, d.Earlier, d.Warnings = o.Error, o.Remedy, o.Earlier, slices.Concat(d.Warnings, o.Warnings)
 		}

@@ -63,9 +63,9 @@ func (p Printer) changes(planned *addon.Plan, lead func(symbol string) string) {
 	}
 }
 
-func names(ids []addon.ID) (names []string) {
-	for _, id := range ids {
-		names = append(names, id.String())
+func names[T fmt.Stringer](things []T) (names []string) {
+	for _, thing := range things {
+		names = append(names, thing.String())
 	}
 	return names
 }

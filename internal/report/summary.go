@@ -28,7 +28,7 @@ func (p Printer) Summary(reports []*fleet.Report) {
 	inFleet := len(reports) > 1
 	for _, r := range reports {
 		shown := func(o addon.Outcome) bool {
-			return isEventful(o) && (!inFleet || !o.Status.OK() || len(o.Warnings) > 0)
+			return isEventful(o) && (!inFleet || !o.Status.OK() || len(o.Warnings)+len(o.Outdated) > 0)
 		}
 		if r.Result == nil || !slices.ContainsFunc(r.Result.Outcomes, shown) {
 			continue
@@ -51,6 +51,12 @@ func (p Printer) outcomes(r *fleet.Report, shown func(addon.Outcome) bool) {
 			continue
 		}
 		p.prose(markOf(o.Status).color, "  "+markOf(o.Status).symbol+" ", o.Name+": "+ending(&o))
+		if len(o.Restarted) > 0 {
+			p.prose(plain, "    ", "restarted: "+some(names(o.Restarted)))
+		}
+		if len(o.Outdated) > 0 && o.Status == addon.Changed {
+			p.prose(yellow, "    ! ", "still to be restarted: "+some(names(o.Outdated)))
+		}
 		for _, warning := range o.Warnings {
 			p.prose(yellow, "    ! ", warning)
 		}

@@ -61,6 +61,11 @@ func (c *Cluster) usersOf(roleARN string) []string {
 			users = append(users, "service account "+key)
 		}
 	}
+	for key, w := range c.workloads {
+		if w.OwnRole == roleARN {
+			users = append(users, "the template of "+key)
+		}
+	}
 	for _, p := range c.podsOn(roleARN) {
 		users = append(users, "the pods of "+p.workload.Name)
 	}

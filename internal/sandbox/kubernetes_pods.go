@@ -95,5 +95,13 @@ func listEvents(c *Cluster, r *request) (any, error) {
 		}
 		return event, p.fate != Starts && r.inNamespace(p.workload.Namespace) // events outlive their pods
 	})
+	for _, key := range sortedKeys(c.workloads) {
+		if w := c.workloads[key]; next == "" && w.Warning != "" && w.Restarts > 0 && r.inNamespace(w.Namespace) {
+			items = append(items, corev1.Event{
+				Type: corev1.EventTypeWarning, Reason: "FailedCreate", Message: w.Warning, LastTimestamp: metav1.NewTime(c.account.clock.now),
+				InvolvedObject: corev1.ObjectReference{Kind: w.Kind, Namespace: w.Namespace, Name: w.Name},
+			})
+		}
+	}
 	return &corev1.EventList{ListMeta: metav1.ListMeta{Continue: next}, Items: items}, err
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -34,11 +35,13 @@ var kubernetesRoutes = slices.Concat([]route{
 	{"GET", corePath + "/namespaces/{namespace}/pods", "ListPods", authenticated(listPods)},
 	{"GET", corePath + "/pods", "ListPods", authenticated(listPods)},
 	{"GET", corePath + "/namespaces/{namespace}/events", "ListEvents", authenticated(listEvents)},
-}, workloadRoutes(kindDeployment), workloadRoutes(kindStatefulSet), workloadRoutes(kindDaemonSet))
+	{"GET", kubernetesPrefix + "{cluster}/apis/batch/v1/cronjobs", "ListCronJobs", listWorkloads(kindCronJob, &batchv1.CronJobList{})},
+}, workloadRoutes(kindDeployment, &appsv1.DeploymentList{}), workloadRoutes(kindStatefulSet, &appsv1.StatefulSetList{}), workloadRoutes(kindDaemonSet, &appsv1.DaemonSetList{}))
 
-func workloadRoutes(kind string) []route {
+func workloadRoutes(kind string, empty runtime.Object) []route {
 	collection := appsPath + "/" + strings.ToLower(kind) + "s"
 	return []route{
+		{"GET", strings.Replace(collection, "/namespaces/{namespace}", "", 1), "List" + kind + "s", listWorkloads(kind, empty)},
 		{"GET", collection + "/{name}", "Get" + kind, onWorkload(kind, getWorkload)},
 		{"PATCH", collection + "/{name}", "Patch" + kind, onWorkload(kind, patchWorkload)},
 		{"GET", collection, watchVerb + kind, onWorkload(kind, watchWorkload)},
@@ -47,7 +50,7 @@ func workloadRoutes(kind string) []route {
 
 var kubernetesCodecs = sync.OnceValue(func() serializer.CodecFactory {
 	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), batchv1.AddToScheme(scheme)); err != nil {
 		panic(err)
 	}
 	return serializer.NewCodecFactory(scheme)
@@ -86,7 +89,7 @@ var kubernetesProtocol = protocol{
 func encodeObject(object runtime.Object, mediaType string) ([]byte, error) {
 	codecs := kubernetesCodecs().WithoutConversion()
 	format, _ := runtime.SerializerInfoForMediaType(codecs.SupportedMediaTypes(), mediaType)
-	return runtime.Encode(codecs.EncoderForVersion(format.Serializer, groups.GroupVersions{corev1.SchemeGroupVersion, appsv1.SchemeGroupVersion}), object)
+	return runtime.Encode(codecs.EncoderForVersion(format.Serializer, groups.GroupVersions{corev1.SchemeGroupVersion, appsv1.SchemeGroupVersion, batchv1.SchemeGroupVersion}), object)
 }
 
 // decodeObject reads a body in JSON or protobuf.

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -31,6 +33,17 @@ func onWorkload(kind string, handle func(*workload, *request) (any, error)) hand
 			return nil, kubernetesNotFound.with("%ss.apps %q not found", strings.ToLower(kind), r.workloadKey())
 		}
 		return handle(w, r)
+	})
+}
+
+func listWorkloads(kind string, empty runtime.Object) handler {
+	return authenticated(func(c *Cluster, r *request) (any, error) {
+		items, next, err := page(c.account, r, sortedKeys(c.workloads), func(key string) (runtime.Object, bool) {
+			return c.workloads[key].view(), c.workloads[key].Kind == kind
+		})
+		list := empty.DeepCopyObject()
+		list.(metav1.ListInterface).SetContinue(next)
+		return list, cmp.Or(err, apimeta.SetList(list, items))
 	})
 }
 
@@ -85,7 +98,7 @@ func (w *workload) view() runtime.Object {
 	if w.Operator != "" {
 		meta.OwnerReferences = controlledBy("example.com/v1", w.Operator, w.Name)
 	}
-	template := corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{container(w.OwnRole, false)}}}
+	template := corev1.PodTemplateSpec{Spec: corev1.PodSpec{ServiceAccountName: w.ServiceAccount, Containers: []corev1.Container{container(w.OwnRole, false)}}}
 	if w.restartedAt != "" {
 		template.Annotations = map[string]string{restartAnnotation: w.restartedAt}
 	}
@@ -104,6 +117,8 @@ func (w *workload) view() runtime.Object {
 		strategy = "OnDelete"
 	}
 	switch w.Kind {
+	case kindCronJob:
+		return &batchv1.CronJob{ObjectMeta: meta, Spec: batchv1.CronJobSpec{JobTemplate: batchv1.JobTemplateSpec{Spec: batchv1.JobSpec{Template: template}}}}
 	case kindStatefulSet:
 		return &appsv1.StatefulSet{
 			ObjectMeta: meta,

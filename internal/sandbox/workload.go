@@ -14,21 +14,24 @@ const (
 	Starts Fate = iota
 	Crashes
 	Unschedulable
+	// Refused pods are never created, as an admission rule forbids them.
+	Refused
 )
 
 const (
 	kindDeployment  = "Deployment"
 	kindStatefulSet = "StatefulSet"
 	kindDaemonSet   = "DaemonSet"
+	kindCronJob     = "CronJob"
 	kindPod         = "Pod"
 )
 
 // Workload is something that runs pods. To add one, only Namespace and Name are needed.
 type Workload struct {
-	Kind            string // Deployment if empty; or StatefulSet, DaemonSet, Job or Pod
+	Kind            string // Deployment if empty; or StatefulSet, DaemonSet, CronJob, Job or Pod
 	Namespace, Name string
 	ServiceAccount  string // its own name if empty
-	Replicas        int    // 2 if zero, but 1 for a Job or Pod
+	Replicas        int    // 2 if zero, but 1 for a Job or Pod, and none for a CronJob
 	Paused          bool
 	OnDelete        bool
 	Operator        string // the kind of object that owns it, if one does
@@ -37,6 +40,8 @@ type Workload struct {
 	OwnRole string
 	// NewPods is the fate of the pods that a restart makes.
 	NewPods Fate
+	// Warning is the message of a FailedCreate event that keeps coming once it has been restarted.
+	Warning string
 	// Restarts is how often it was restarted. It is set by the account.
 	Restarts int
 }
@@ -70,6 +75,17 @@ func (c *Cluster) EditWorkload(namespace, name string, edit func(*Workload)) {
 	edit(&c.workloads[qualified(namespace, name)].Workload)
 }
 
+// CrashPods makes a workload's running pods crash from now on.
+func (c *Cluster) CrashPods(namespace, name string) {
+	c.account.lock()
+	defer c.account.unlock()
+	w := c.workloads[qualified(namespace, name)]
+	w.version++
+	for _, p := range w.running() {
+		p.ready, p.fate = false, Crashes
+	}
+}
+
 // RestartWorkload starts a rollout, as somebody else might have.
 func (c *Cluster) RestartWorkload(namespace, name string) {
 	c.account.lock()
@@ -97,7 +113,9 @@ func (c *Cluster) addWorkload(spec Workload) *workload {
 	if spec.Kind == kindPod || spec.Kind == "Job" {
 		spec.Replicas = cmp.Or(spec.Replicas, 1)
 	}
-	spec.Replicas = cmp.Or(spec.Replicas, 2)
+	if spec.Kind != kindCronJob {
+		spec.Replicas = cmp.Or(spec.Replicas, 2)
+	}
 	w := &workload{Workload: spec, cluster: c}
 	c.workloads[key], c.namespaces[spec.Namespace] = w, true
 	if _, exists := c.serviceAccounts[w.accountKey()]; !exists {
@@ -128,6 +146,9 @@ func (w *workload) restart(stamp string) {
 		return
 	}
 	for _, p := range w.running() {
+		if !p.ready && w.Kind == kindStatefulSet {
+			return // it waits for every pod to be ready before it replaces one
+		}
 		if !p.ready {
 			p.terminate()
 		}
@@ -144,6 +165,10 @@ func (w *workload) rollNext() {
 		return
 	}
 	start := func() {
+		if w.NewPods == Refused {
+			w.cancel()
+			return
+		}
 		created := w.admit(a.clock.now, w.NewPods)
 		if created.fate != Starts {
 			w.cancel()

@@ -32,8 +32,10 @@ type Pod struct {
 	Created, Deadline time.Time
 
 	// Roles are those that any container has in AWS_ROLE_ARN. OnIRSA says that it also has a token to assume one with.
-	Roles         []policy.Key
-	OnIRSA        bool
+	Roles  []policy.Key
+	OnIRSA bool
+	// HasHiddenRole says that a container takes AWS_ROLE_ARN from a ConfigMap or a Secret.
+	HasHiddenRole bool
 	OnPodIdentity bool
 	// Platform is "Fargate" or "Windows", where pod identity does not work, or else "".
 	Platform string
@@ -94,22 +96,34 @@ func JoinWorkloads(pods []Pod) string {
 	return strings.Join(names, ", ")
 }
 
-// Workload is a Deployment, StatefulSet or DaemonSet.
+// Workload is a Deployment, StatefulSet, DaemonSet or CronJob.
 type Workload struct {
+	// Template is what its new pods look like before the webhook has seen them.
+	Template Pod
 	// Controller is the kind of the object that owns it, if an operator does.
 	Controller string
 	Paused     bool
 	// OnDelete says that its update strategy leaves some pods as they are.
 	OnDelete bool
-	// SetsOwnIdentity says that its pod template names a role itself, or keeps the webhook away from every container.
+	// Ordered says that it is a StatefulSet that replaces no pod while one is not ready.
+	Ordered bool
+	// SetsOwnIdentity says that its pod template names a role itself, or that every container has access keys or is skipped by the webhook.
 	SetsOwnIdentity bool
 	// RestartedAt is zero if it has never been restarted.
 	RestartedAt time.Time
 
 	// Rolling says that its controller is still replacing pods, and Available that enough of them are ready.
 	Rolling, Available bool
+	// Updated counts the pods that have its latest template.
+	Updated int32
 	// Stalled is the message of a Deployment that has passed its progress deadline.
 	Stalled string
+}
+
+// WorkloadList is a cluster's workloads. Denied is set if some kind of them is missing from it.
+type WorkloadList struct {
+	All    []*Workload
+	Denied error
 }
 
 // Event is a warning event.

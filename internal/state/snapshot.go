@@ -30,6 +30,8 @@ type Snapshot struct {
 
 	Pods      Table[string, *Pods] // by namespace, or AllNamespaces
 	Workloads Table[WorkloadName, *Workload]
+	// WorkloadLists also have those with no pods. The only key is AllNamespaces.
+	WorkloadLists Table[string, WorkloadList]
 
 	Listings     Table[ListingKey, *Listing]
 	Releases     Table[ReleaseKey, *Release]
@@ -58,6 +60,7 @@ const AllNamespaces = ""
 // ForgetUsers drops who uses which role, so that it is read again.
 func (s *Snapshot) ForgetUsers() {
 	s.Neighbours, s.Users, s.Pods = Table[string, []string]{}, Table[string, []User]{}, Table[string, *Pods]{}
+	s.WorkloadLists = Table[string, WorkloadList]{}
 }
 
 // InstanceProfile is an instance profile that holds a role, or has the role's name.

@@ -99,10 +99,10 @@ func (u User) OldPods(pods *Pods, all []User, now time.Time) (old []Pod) {
 	if u.LastUpdate == nil || now.Sub(u.LastUpdate.Created) >= CredentialLifetime {
 		return old
 	}
-	// An update may have removed an association and left its pods.
+	// An update may have removed an association and left its pods, whatever their account is called.
 	for account, running := range pods.ByAccount {
 		hasAssociation := func(other User) bool { return other.Associations[account].OnPodIdentity }
-		if account.Namespace == u.Namespace && MayBeOfAddon(u.ID.Name, account.Namespace, account.Name) && !slices.ContainsFunc(all, hasAssociation) {
+		if account.Namespace == u.Namespace && !slices.ContainsFunc(all, hasAssociation) {
 			old = append(old, slices.DeleteFunc(slices.Clone(running), func(pod Pod) bool { return !pod.OnPodIdentity })...)
 		}
 	}

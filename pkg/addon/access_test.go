@@ -58,6 +58,8 @@ func TestTheClusterRolesAllowJustTheCallsThatAreMade(t *testing.T) {
 		}
 
 		w.says(w.succeeds(swap), "apps/deployment")
+		w.prod.AddAddon(sandbox.Addon{Name: cni, IRSARole: w.irsaRole(cni, cniPolicy)})
+		w.succeeds(cniDefaults)
 		w.dnsOnOurRole(sandbox.Degraded)
 		w.ends(addon.Failed, dnsUpgrade)
 		wantCallsOf("addonctl-read")

@@ -51,7 +51,7 @@ func TestARoleOutlivesThePodsThatCachedIt(t *testing.T) {
 			old, _, swap := w.apiOnOurRole()
 			w.addAPIWorkload("checkout", sandbox.Workload{})
 			r := w.converges(swap)
-			w.says(r, "--restart replaces those of Deployment apps/checkout", "may have cached its credentials")
+			w.says(r, "the pods of Deployment apps/checkout keep their old identity", "may have cached its credentials")
 			w.equal("still to be restarted", r.outdated(), []string{"Deployment apps/checkout"})
 			w.equal("and in a later run", w.succeeds(swap).outdated(), []string{"Deployment apps/checkout"})
 			free(w)
@@ -89,7 +89,7 @@ func TestAPodThatStartsAfterThePlanIsNamedAndKeepsTheRole(t *testing.T) {
 		w.equal("error", err, nil)
 		w.addAPIWorkload("late", sandbox.Workload{})
 		result, err := w.client().Apply(w.Context(), plan, w.applying)
-		w.says(run{result: result, err: err}, "--restart replaces those of Deployment apps/late", "keeping the role")
+		w.says(run{result: result, err: err}, "the pods of Deployment apps/late keep their old identity", "keeping the role")
 	})
 }
 
@@ -103,6 +103,9 @@ func TestPodsProveAWideIRSARoleUnused(t *testing.T) {
 		"pods of Job backup/nightly run on it": func(w *world, role string) {
 			w.prod.AddWorkload(sandbox.Workload{Kind: "Job", Namespace: "backup", Name: "nightly", OwnRole: role})
 		},
+		"the pod template of CronJob backup/weekly": func(w *world, role string) {
+			w.prod.AddWorkload(sandbox.Workload{Kind: "CronJob", Namespace: "backup", Name: "weekly", OwnRole: role})
+		},
 		"it trusts service accounts other than": func(w *world, _ string) { w.withoutKubernetes() },
 	} {
 		inWorld(t, func(w *world) {
@@ -115,6 +118,15 @@ func TestPodsProveAWideIRSARoleUnused(t *testing.T) {
 			w.equal(reason+": the role exists", w.exists(role), reason != "")
 		})
 	}
+}
+
+func TestAKindOfWorkloadThatCannotBeListedIsNamed(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.prod.AddAddon(sandbox.Addon{Name: cni, IRSARole: w.irsaRole(cni, cniPolicy)})
+		w.SetDenied("kubernetes:ListCronJobs")
+		w.says(w.converges(cniDefaults), "denied list cronjobs")
+		w.equal("stacks", len(w.Stacks()), 1)
+	})
 }
 
 func TestARunWaitsForTheOldPodsOfItsOwnRollout(t *testing.T) {
@@ -235,5 +247,25 @@ func TestAResultGivesEachRolesARN(t *testing.T) {
 			w.equal("roles", len(roles), 1)
 			w.equal("role", []string{roles[0].ServiceAccount, roles[0].ARN, roles[0].Stack}, []string{dnsAccount, w.addon(dns).Associations[dnsAccount], dnsStack})
 		}
+	})
+}
+
+func TestDeletingTheAgentNamesEveryWorkloadOnPodIdentity(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.dnsOnOurRole()
+		w.planning = addon.Options{Mode: addon.Delete, Force: true}
+		w.says(w.succeeds("addons: [{name: "+agent+"}]"), "Deployment external-dns/external-dns   access loss")
+	})
+}
+
+func TestADeleteInKubeSystemIsNotHeldUpByTheWorkloadThatItCutsOff(t *testing.T) {
+	inWorld(t, func(w *world) {
+		const body = "iam: {podIdentityAssociations: [{namespace: kube-system, serviceAccountName: scaler, permissionPolicyARNs: [" + readOnly + "]}]}"
+		w.prod.AddAddon(sandbox.Addon{Name: cni})
+		w.converges("addons: [{name: vpc-cni, version: latest}]\n" + body)
+		w.prod.AddWorkload(sandbox.Workload{Namespace: "kube-system", Name: "scaler"})
+		w.planning.Mode = addon.Delete
+		w.succeeds(body)
+		w.equal("stacks", w.stackNames(), []string(nil))
 	})
 }

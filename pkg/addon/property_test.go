@@ -32,7 +32,7 @@ var usualWarnings = []string{
 	"for the next run to remove", "nothing to roll back to", "keeps its old policies",
 	" uses it", "the file gives it to", "has not succeeded", "is free once the add-on is ACTIVE", "credentials",
 	"outside its stack", "instance profile nodes", "it trusts service accounts other than", "EKS replaces no pod", "may have been preserved",
-	"running pods keep their earlier identity", "run on it", "names it; change or remove that",
+	"add --restart", "--restart leaves them", "the pod template of", "run on it", "names it; change or remove that",
 }
 
 // forSeeds runs a property on a new scene for each seed. A failure names its seed, for -seed N -cases 1.

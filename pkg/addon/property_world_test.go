@@ -196,7 +196,8 @@ func (s *scene) addWorkloads() {
 		s.prod.AddWorkload(borrower)
 		annotate("")
 	case 2:
-		borrower.OwnRole = role
+		borrower.OwnRole, borrower.Kind = role, pick(s.dice, "Deployment", "CronJob")
+		s.held = append(s.held, role)
 		s.prod.AddWorkload(borrower)
 	case 3:
 		s.lateUses = append(s.lateUses, func() { annotate(role) })

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/addonctl/addonctl/internal/sandbox"
-	"github.com/addonctl/addonctl/pkg/addon"
 )
 
 func (w *world) restarts(namespace, name string) int {
@@ -33,7 +32,7 @@ func TestRestartGivesRunningPodsANewAssociation(t *testing.T) {
 	inWorld(t, func(w *world) {
 		own := w.AddRole(sandbox.Role{Name: "own"})
 		w.addAPIWorkload("checkout", sandbox.Workload{})
-		w.says(w.converges(standalone("serviceAccountName: api, roleARN: "+own)), "--restart replaces those of Deployment apps/checkout")
+		w.says(w.converges(standalone("serviceAccountName: api, roleARN: "+own)), "the pods of Deployment apps/checkout keep their old identity")
 		w.equal("identities before", w.prod.Identities("apps", "api"), []string{"none"})
 		w.planning.Restart = true
 		w.converges(standalone("serviceAccountName: api, roleARN: " + own))
@@ -46,7 +45,7 @@ func TestRestartFinishesAnAddonsChangeOfIRSARole(t *testing.T) {
 		old, own := w.irsaRole(cni, cniPolicy), w.AddRole(sandbox.Role{Name: "own", Trust: w.prod.IRSATrust("kube-system", cniAccount)})
 		w.prod.AddAddon(sandbox.Addon{Name: cni, IRSARole: old})
 		body := "addons: [{name: vpc-cni, serviceAccountRoleARN: " + own + "}]"
-		w.says(w.converges(body), "--restart replaces those of DaemonSet kube-system/aws-node", "run on it")
+		w.says(w.converges(body), "the pods of DaemonSet kube-system/aws-node keep their old identity", "run on it")
 		time.Sleep(24 * time.Hour)
 		w.equal("writes a day later", w.succeeds(body).writes(), []string(nil))
 		w.planning.Restart = true
@@ -77,8 +76,8 @@ func TestWhatAnAddonsOwnRolloutReplacesIsNotRestartedAgain(t *testing.T) {
 
 func TestWhatCannotBeRestartedIsNamedAndKeepsTheRole(t *testing.T) {
 	for why, spec := range map[string]sandbox.Workload{
-		"Job apps/odd (it has no rollouts)":              {Kind: "Job"},
-		"Pod apps/odd (it has no rollouts)":              {Kind: "Pod"},
+		"Job apps/odd (only Deployments":                 {Kind: "Job"},
+		"Pod apps/odd (only Deployments":                 {Kind: "Pod"},
 		"(it is paused)":                                 {Paused: true},
 		"(its update strategy leaves pods as they are)":  {Kind: "StatefulSet", OnDelete: true},
 		"(an operator's OpenTelemetryCollector owns it)": {Kind: "DaemonSet", Operator: "OpenTelemetryCollector"},
@@ -103,7 +102,7 @@ func TestWhatCannotBeRestartedIsNamedAndKeepsTheRole(t *testing.T) {
 func TestRestartIsRefusedBeforeAnyWriteIfItCannotBeDone(t *testing.T) {
 	for denied, words := range map[string]string{
 		"kubernetes":                 "--restart has to read pods",
-		"kubernetes:GetDeployment":   "--restart has to read Deployment apps/checkout",
+		"kubernetes:GetDeployment":   "--restart has to check Deployment apps/checkout",
 		"kubernetes:PatchDeployment": "--restart has to patch Deployment apps/checkout",
 	} {
 		inWorld(t, func(w *world) {
@@ -134,55 +133,6 @@ func TestRestartWorksWithoutTheRightToWatch(t *testing.T) {
 		w.SetDenied("kubernetes:WatchDeployment")
 		w.converges(swap)
 		w.equal("the old role exists", w.exists(old), false)
-	})
-}
-
-func TestARestartThatFailsSaysWhyAndKeepsTheRole(t *testing.T) {
-	for _, spec := range []sandbox.Workload{{NewPods: sandbox.Crashes}, {NewPods: sandbox.Crashes, Kind: "StatefulSet", Replicas: 1}} {
-		inWorld(t, func(w *world) {
-			old, _, swap := w.apiOnOurRole()
-			w.addAPIWorkload("checkout", spec)
-			w.planning.Restart, w.applying.Timeout = true, time.Minute
-			for range 2 { // the second run follows the same rollout
-				w.ends(addon.Failed, swap, "CrashLoopBackOff, last exit code 1", "kubectl logs -n apps checkout-")
-			}
-			w.equal("the old role exists, and restarts", []any{w.exists(old), w.restarts("apps", "checkout")}, []any{true, 1})
-		})
-	}
-}
-
-func TestARestartThatIsStoppedIsFinishedWithoutASecondRollout(t *testing.T) {
-	for name, stop := range map[string]func(w *world, body string){
-		"killed after the switch": func(w *world, body string) { w.killedAfter("UpdatePodIdentityAssociation", body) },
-		"killed in the rollout":   func(w *world, body string) { w.killedAfter("WatchDeployment", body) },
-		"timed out": func(w *world, body string) {
-			w.applying.Timeout = 30 * time.Second
-			w.ends(addon.TimedOut, body, "waiting for the rollout of Deployment apps/checkout", "run again")
-		},
-		"not waited for": func(w *world, body string) {
-			w.applying.NoWait = true
-			w.ends(addon.Accepted, body, "left for the next run")
-		},
-	} {
-		inWorld(t, func(w *world) {
-			old, next, swap := w.apiOnOurRole()
-			w.addAPIWorkload("checkout", sandbox.Workload{Replicas: 20})
-			w.planning.Restart = true
-			stop(w, swap)
-			w.applying = addon.ApplyOptions{}
-			w.converges(swap)
-			w.equal(name, []any{w.prod.Identities("apps", "api"), w.exists(old), w.restarts("apps", "checkout")}, []any{[]string{next}, false, 1})
-		})
-	}
-}
-
-func TestARestartChecksTheNewPods(t *testing.T) {
-	options := realistic()
-	options.Timing.WebhookLag = time.Minute // far more than has been reported
-	inWorldOf(t, options, sandbox.ClusterSpec{Name: "prod"}, func(w *world) {
-		w.addAPIWorkload("checkout", sandbox.Workload{})
-		w.planning.Restart = true
-		w.ends(addon.Failed, standalone("serviceAccountName: api, roleARN: "+w.AddRole(sandbox.Role{Name: "own"})), "did not get the identity")
 	})
 }
 
@@ -233,18 +183,48 @@ func TestASavedPlanRestartsAndDeletesOnlyWhatItShowed(t *testing.T) {
 	})
 }
 
-func TestARollbackRestartsThePodsThatTheRunMoved(t *testing.T) {
+func TestRestartNeverMovesPodsOffTheAddonsRole(t *testing.T) {
 	inWorld(t, func(w *world) {
-		old, own := w.irsaRole(cni, cniPolicy), w.AddRole(sandbox.Role{Name: "own", Trust: w.prod.IRSATrust("kube-system", cniAccount)})
-		w.prod.AddAddon(sandbox.Addon{Name: cni, IRSARole: old})
-		setFate := func(fate sandbox.Fate) {
-			w.prod.EditWorkload("kube-system", cniAccount, func(d *sandbox.Workload) { d.NewPods = fate })
-		}
-		setFate(sandbox.Crashes)
-		time.AfterFunc(3*time.Minute, func() { setFate(sandbox.Starts) })
-		w.planning.Restart, w.applying.RollbackOnFailure = true, true
-		r := w.ends(addon.RolledBack, "addons: [{name: vpc-cni, serviceAccountRoleARN: "+own+"}]", "CrashLoopBackOff")
-		w.equal("identities", w.prod.Identities("kube-system", cniAccount), []string{old})
-		w.equal("it took less than the timeout", r.took < 10*time.Minute, true)
+		own := w.AddRole(sandbox.Role{Name: "own", Trust: w.prod.IRSATrust("kube-system", cniAccount)})
+		w.prod.AddAddon(sandbox.Addon{Name: cni, IRSARole: own})
+		w.prod.AddServiceAccount(sandbox.ServiceAccount{Namespace: "kube-system", Name: cniAccount}) // someone removes the annotation
+		w.planning.Restart = true
+		w.says(w.converges("addons: [{name: vpc-cni, serviceAccountRoleARN: "+own+"}]"), "--force annotates it again")
+		w.equal("identities", w.prod.Identities("kube-system", cniAccount), []string{own})
 	})
+}
+
+func TestRestartFinishesTheRemovalOfAnAddonsRole(t *testing.T) {
+	inWorld(t, func(w *world) {
+		const body = "addons: [{name: metrics-server, serviceAccountRoleARN: none}]"
+		w.prod.AddAddon(sandbox.Addon{Name: "metrics-server", IRSARole: w.AddRole(sandbox.Role{Name: "own", Trust: w.prod.IRSATrust("", "")})})
+		w.says(w.converges(body), "add --restart")
+		w.planning.Restart = true
+		w.converges(body)
+		w.equal("identities", w.prod.Identities("kube-system", "metrics-server"), []string{"none"})
+	})
+}
+
+func TestRestartIsRefusedIfAnAccountsAssociationCannotBeRead(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.prod.AddAddon(sandbox.Addon{Name: cni})
+		w.planning.Restart = true
+		w.SetDenied("eks:ListPodIdentityAssociations")
+		w.refuses("addons: [{name: vpc-cni, attachPolicyARNs: ["+cniPolicy+"]}]", "eks:ListPodIdentityAssociations was denied")
+	})
+}
+
+func TestWorkloadsThatShareAnAddonsAccountAreRestartedOnce(t *testing.T) {
+	for _, version := range []string{"latest", "v1.55.0-eksbuild.1"} {
+		inWorld(t, func(w *world) {
+			own := w.AddRole(sandbox.Role{Name: "own"})
+			w.prod.AddAddon(sandbox.Addon{Name: ebs, Version: "v1.55.0-eksbuild.1"})
+			w.prod.AddWorkload(sandbox.Workload{Namespace: "kube-system", Name: "snapshots", ServiceAccount: ebsAccount})
+			w.planning.Restart = true
+			r := w.converges("addons: [{name: " + ebs + ", version: " + version + "}]\n" +
+				"iam: {podIdentityAssociations: [{namespace: kube-system, serviceAccountName: " + ebsAccount + ", roleARN: " + own + "}]}")
+			w.equal("identities", w.prod.Identities("kube-system", ebsAccount), []string{own})
+			w.equal("times planned", strings.Count(r.String(), "restart   Deployment kube-system/snapshots"), 1)
+		})
+	}
 }

@@ -127,7 +127,7 @@ func TestIPv6InAnotherPartition(t *testing.T) {
 	options.Region, options.Partition = "cn-north-1", "aws-cn"
 	inWorldOf(t, options, sandbox.ClusterSpec{Name: "team_a", IPv6: true}, func(w *world) {
 		w.prod.AddAddon(sandbox.Addon{Name: cni, Version: "v1.21.1-eksbuild.5"})
-		w.expectWarning("--restart replaces those of DaemonSet kube-system/aws-node")
+		w.expectWarning("the pods of DaemonSet kube-system/aws-node keep their old identity")
 		w.converges("addons: [{name: vpc-cni, attachPolicy: {Statement: {Effect: Allow, Action: 'ec2:AssignIpv6Addresses', Resource: '*'}}}]")
 		w.refuses("addons: [{name: vpc-cni, version: latest}]", "ec2:DescribeSecurityGroups and ec2:DescribeSubnets")
 		w.converges("addons: [{name: vpc-cni, version: latest, useDefaultPodIdentityAssociations: true}]")

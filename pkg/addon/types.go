@@ -60,6 +60,8 @@ type (
 	Role = plan.BoundRole
 	// Outdated is a workload whose pods lack the identity that their service account has.
 	Outdated = plan.Outdated
+	// WorkloadName names what controls a pod.
+	WorkloadName = state.WorkloadName
 	// Event is a piece of progress. It holds no secret.
 	Event = apply.Event
 	// EventKind says what an Event is about.
