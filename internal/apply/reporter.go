@@ -70,6 +70,10 @@ func (r *reporter) step(text string) {
 // write is step for one that changes something.
 func (r *reporter) write(text string) {
 	r.step(text)
+	r.noteWrite()
+}
+
+func (r *reporter) noteWrite() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.wrote = true

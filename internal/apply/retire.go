@@ -48,7 +48,7 @@ func (t *task) retire(ctx context.Context) error {
 		if len(reasons[i]) > 0 {
 			t.warn(plan.KeptRoleWarning(r.Stack, plan.Explain(reasons[i])))
 		} else if err == nil {
-			t.wrote = true
+			t.noteWrite()
 			t.removeOldStackTag(ctx, r)
 		}
 	}

@@ -171,10 +171,9 @@ func (t *task) attempt(ctx context.Context) (switchResult, error) {
 		}
 		return result, nil
 	}
-	if err := t.writeStacks(ctx, roles.Revoke); err != nil {
-		return 0, err
-	}
-	return result, t.retire(ctx)
+	revoke := func(ctx context.Context) error { return t.writeStacks(ctx, roles.Revoke) }
+	_, err = finishAll([]func(context.Context) error{revoke, t.retire}, func(step func(context.Context) error) (any, error) { return nil, step(ctx) })
+	return result, err
 }
 
 func (t *task) driver() driver {

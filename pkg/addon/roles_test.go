@@ -265,6 +265,16 @@ func TestAStandaloneRoleKeepsItsPolicyUntilItsAddonsRolloutIsHealthy(t *testing.
 	})
 }
 
+func TestAPolicyIsDroppedWhileAnotherRoleIsRetired(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.prod.AddAddon(sandbox.Addon{Name: "adot", Associations: map[string]string{
+			metrics: w.podRole("adot", metrics, route53), traces: w.podRole("adot", traces, route53),
+		}})
+		writes := w.converges("addons: [{name: adot, podIdentityAssociations: [{serviceAccountName: " + metrics + ", permissionPolicyARNs: [" + readOnly + "]}]}]").writes()
+		w.equal("the delete begins before the second change set is executed", writes[len(writes)-1], "ExecuteChangeSet")
+	})
+}
+
 func TestAPolicyStaysIfTheLastUpdateCannotBeRead(t *testing.T) {
 	inWorld(t, func(w *world) {
 		role := w.dnsOnOurRole()
