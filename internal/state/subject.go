@@ -1,8 +1,8 @@
 package state
 
 import (
-	"regexp"
 	"strings"
+	"unicode"
 
 	"github.com/addonctl/addonctl/internal/policy"
 	"github.com/addonctl/addonctl/internal/values"
@@ -54,7 +54,7 @@ func (s Subject) StackNames(cluster string) []string {
 	} else if s.Method == policy.PodIdentity {
 		wanted += "-podidentityrole-" + s.ServiceAccount
 	}
-	legal := notInStackName.ReplaceAllString(wanted, "-")
+	legal := strings.Map(legalInStackName, wanted)
 	hashed := func() string {
 		return legal[:min(len(legal), maxStackName-hashLength-1)] + "-" + values.Hash(cluster, s.Owner.String(), s.ServiceAccount)[:hashLength]
 	}
@@ -68,7 +68,12 @@ func (s Subject) StackNames(cluster string) []string {
 	return []string{wanted}
 }
 
-var notInStackName = regexp.MustCompile(`[^A-Za-z0-9-]`)
+func legalInStackName(r rune) rune {
+	if r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) {
+		return '-'
+	}
+	return r
+}
 
 // StackTags returns the tags that mark a new stack as the subject's. namespace is that of its pods.
 func (s Subject) StackTags(cluster, namespace string) map[string]string {

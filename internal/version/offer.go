@@ -92,6 +92,9 @@ func (s Spec) IsRevert(installed Version) bool {
 // MinorsBetween returns the newest build of each offered minor that lies
 // strictly between two versions, in the order that a move meets them.
 func (o Offer) MinorsBetween(from, to Version) []Version {
+	if from.withinOneMinorBelow(to) && to.withinOneMinorBelow(from) { // the usual case
+		return nil
+	}
 	var stops []Version
 	seen := map[string]bool{from.minor(): true, to.minor(): true}
 	for _, v := range o.Versions {

@@ -39,10 +39,21 @@ func Check(s *state.Snapshot, needs *state.Needs, config *apis.ClusterConfig, ku
 			entries = append(entries, apis.Addon{Name: name})
 		}
 	}
+	// Most of the work waits for these, since this runs again as each fact arrives.
+	for _, entry := range entries {
+		s.Addons.Require(needs, entry.Name)
+		s.Listings.Require(needs, state.ListingKey{Addon: entry.Name, Target: state.Target{Kubernetes: kubernetes}})
+		if cluster, _ := s.Clusters.Require(needs, s.Name); cluster != nil {
+			s.Listings.Require(needs, state.ListingKey{Addon: entry.Name, Target: cluster.Target})
+		}
+	}
+	if !needs.Met() {
+		return nil, nil
+	}
 	var problems apis.Problems
 	for i, entry := range entries {
-		there, ok := s.Listings.Require(needs, state.ListingKey{Addon: entry.Name, Target: state.Target{Kubernetes: kubernetes}})
-		if here := plan.ResolveVersion(entry, apis.AddonField(i), true, s, needs); here != nil && ok {
+		there := s.Listings.Get(state.ListingKey{Addon: entry.Name, Target: state.Target{Kubernetes: kubernetes}}).Value
+		if here := plan.ResolveVersion(entry, apis.AddonField(i), true, s, needs); here != nil {
 			problems = append(problems, here.Problems...)
 			all = append(all, readiness(s, needs, entry, here, there.Offer))
 		}
