@@ -29,6 +29,8 @@ type addonDriver struct {
 	// issues are the add-on's health issues as they were last read.
 	issues    string
 	restarted bool
+	// lastUpdate is nil unless the driver has followed one to its end.
+	lastUpdate *state.Update
 }
 
 func (d *addonDriver) name() string { return d.change.ID.Name }
@@ -152,6 +154,7 @@ func (d *addonDriver) update(ctx context.Context) (result switchResult, err erro
 		if err != nil {
 			return 0, err
 		}
+		d.lastUpdate = check.update
 		result, err = check.wait(ctx, d.options.Timeout)
 		if err != nil {
 			return 0, err

@@ -70,7 +70,7 @@ func (d *addonDriver) mayRecoverByRestart() bool {
 
 func (d *addonDriver) confirm(ctx context.Context) (switchResult, error) {
 	d.restarted = true
-	result, err := (&healthCheck{addonDriver: d, isFresh: true}).wait(ctx, d.options.Timeout)
+	result, err := (&healthCheck{addonDriver: d, update: d.lastUpdate, isFresh: true}).wait(ctx, d.options.Timeout)
 	return result, d.explainFromPods(ctx, err)
 }
 

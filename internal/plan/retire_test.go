@@ -198,6 +198,12 @@ var retirementRows = []retirementRow{
 		c.users[0].Associations, c.users[0].Namespace = nil, state.KubeSystem
 		c.seePods(podIdentityPod(state.Account{Namespace: state.KubeSystem, Name: "collector"}, time.Hour))
 	}, CachedByPods},
+	{"such a pod of another add-on, which is known to have had another role", pods, func(c *retirementCase) {
+		c.users[0].Associations, c.users[0].Namespace = nil, state.KubeSystem
+		c.users = append(c.users, state.User{ID: ebsID, Namespace: state.KubeSystem, LastUpdate: c.users[0].LastUpdate})
+		c.run.earlier[userKey{id: ebsID}] = []policy.Key{"another"}
+		c.seePods(podIdentityPod(state.Account{Namespace: state.KubeSystem, Name: "ebs-csi-controller-sa"}, time.Hour))
+	}, ""},
 	{"a pod from 9 s after an association's change", pods, func(c *retirementCase) {
 		c.addChangedAssociation(time.Minute)
 		c.seePods(podIdentityPod(apiID.Account(), 51*time.Second))

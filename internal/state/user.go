@@ -99,12 +99,18 @@ func (u User) OldPods(pods *Pods, all []User, now time.Time) (old []Pod) {
 	if u.LastUpdate == nil || now.Sub(u.LastUpdate.Created) >= CredentialLifetime {
 		return old
 	}
-	// An update may have removed an association and left its pods, whatever their account is called.
+	// An update may have removed an association and left its pods, on any account that is not another user's.
 	for account, running := range pods.ByAccount {
-		hasAssociation := func(other User) bool { return other.Associations[account].OnPodIdentity }
-		if account.Namespace == u.Namespace && !slices.ContainsFunc(all, hasAssociation) {
+		isAccountedFor := func(other User) bool {
+			return other.Associations[account].OnPodIdentity || other.mayRunAs(account) && !u.mayRunAs(account)
+		}
+		if account.Namespace == u.Namespace && !slices.ContainsFunc(all, isAccountedFor) {
 			old = append(old, slices.DeleteFunc(slices.Clone(running), func(pod Pod) bool { return !pod.OnPodIdentity })...)
 		}
 	}
 	return old
+}
+
+func (u User) mayRunAs(account Account) bool {
+	return account.Namespace == u.Namespace && MayBeOfAddon(u.ID.Name, account.Namespace, account.Name)
 }

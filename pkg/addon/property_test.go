@@ -29,7 +29,7 @@ const shards = 8
 // usualWarnings are those that a random scene may give. One about a denied call is not among them.
 var usualWarnings = []string{
 	"it needs IAM", "any pod in the cluster can assume", "AWS no longer recommends", "AWS now recommends", "is no longer listed",
-	"for the next run to remove", "nothing to roll back to", "keeps its old policies",
+	"for the next run to remove", "nothing to roll back to", "its rollback may need the role", "keeps its old policies",
 	" uses it", "the file gives it to", "has not succeeded", "is free once the add-on is ACTIVE", "credentials",
 	"outside its stack", "instance profile nodes", "it trusts service accounts other than", "EKS replaces no pod", "may have been preserved",
 	"add --restart", "--restart leaves them", "the pod template of", "run on it", "names it; change or remove that",
