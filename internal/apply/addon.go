@@ -13,7 +13,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"github.com/addonctl/addonctl/internal/awsx"
-	"github.com/addonctl/addonctl/internal/observe"
 	"github.com/addonctl/addonctl/internal/parallel"
 	"github.com/addonctl/addonctl/internal/plan"
 	"github.com/addonctl/addonctl/internal/poll"
@@ -240,12 +239,7 @@ func (d *addonDriver) delete(ctx context.Context) (switchResult, error) {
 // agentIsNeeded looks for users of the pod identity agent at the last moment. A prune then leaves it, and a delete fails.
 func (d *addonDriver) agentIsNeeded(ctx context.Context) (bool, error) {
 	snapshot := d.newSnapshot()
-	err := d.aws.Read(ctx, snapshot, observe.Fresh, func() *state.Needs {
-		needs := &state.Needs{}
-		snapshot.Users.Want(needs, snapshot.Name)
-		return needs
-	})
-	if err != nil {
+	if err := d.readFresh(ctx, snapshot, func(needs *state.Needs) { snapshot.Users.Want(needs, snapshot.Name) }); err != nil {
 		return false, err
 	}
 	reasons := plan.CanDeleteAgent(snapshot.Users.Get(snapshot.Name))

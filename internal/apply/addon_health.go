@@ -102,7 +102,7 @@ func (c *healthCheck) wait(ctx context.Context, limit time.Duration) (switchResu
 		c.last = live
 		return c.isDone(ctx, live)
 	})
-	if _, timedOut := errors.AsType[*poll.TimeoutError](err); timedOut && c.last != nil && !c.last.Busy() {
+	if poll.IsTimeout(err) && c.last != nil && !c.last.Busy() {
 		err = c.failure(c.last)
 	}
 	if err != nil || c.last.Active() {

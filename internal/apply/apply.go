@@ -125,3 +125,12 @@ func (r *run) newSnapshot() *state.Snapshot {
 	snapshot.Clusters.Put(snapshot.Name, r.plan.Cluster)
 	return snapshot
 }
+
+// readFresh fills a snapshot with what want asks for. It reuses no read that began before the call.
+func (r *run) readFresh(ctx context.Context, snapshot *state.Snapshot, want func(*state.Needs)) error {
+	return r.aws.Read(ctx, snapshot, observe.Fresh, func() *state.Needs {
+		needs := &state.Needs{}
+		want(needs)
+		return needs
+	})
+}

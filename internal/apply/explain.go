@@ -55,14 +55,9 @@ func (t *task) diagnose(ctx context.Context, namespace string, since time.Time, 
 		return diagnosis{denied: kube.IsDenied(err), remedy: fmt.Sprintf("look at its pods with: kubectl get pods -n %s. "+
 			"addonctl could not (%v); to let it, %s", namespace, err, plan.RemedyReadAccess)}
 	}
-	var unready []state.Pod
-	for account, running := range pods.ByAccount {
-		for _, pod := range running {
-			if !pod.Ready && !pod.Terminating() && include(pod.Workload, account.Name) {
-				unready = append(unready, pod)
-			}
-		}
-	}
+	unready := pods.Select(func(pod state.Pod) bool {
+		return !pod.Ready && !pod.Terminating() && include(pod.Workload, pod.Account.Name)
+	})
 	return newDiagnosis(namespace, unready, slices.DeleteFunc(events, func(event state.Event) bool {
 		if event.Kind == "Pod" {
 			return !slices.ContainsFunc(unready, func(pod state.Pod) bool { return pod.Name == event.Name })
@@ -165,8 +160,7 @@ func (d *addonDriver) reportHealth(ctx context.Context, live *state.Addon) {
 // explainFromPods adds what the add-on's pods say to an error that they may be the cause of.
 func (d *addonDriver) explainFromPods(ctx context.Context, err error) error {
 	known, isKnown := errors.AsType[*failure](err)
-	_, timedOut := errors.AsType[*poll.TimeoutError](err)
-	if d.steps.Delete || !timedOut && (!isKnown || !known.concernsPods) {
+	if d.steps.Delete || !poll.IsTimeout(err) && (!isKnown || !known.concernsPods) {
 		return err
 	}
 	return d.diagnosePods(ctx).explain(err)

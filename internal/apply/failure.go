@@ -42,12 +42,11 @@ func (s skipError) Error() string {
 }
 
 func statusOf(ctx context.Context, err error) Status {
-	_, timedOut := errors.AsType[*poll.TimeoutError](err)
 	_, skipped := errors.AsType[skipError](err)
 	switch {
 	case ctx.Err() != nil && (skipped || errors.Is(err, ctx.Err())):
 		return Interrupted
-	case timedOut:
+	case poll.IsTimeout(err):
 		return TimedOut
 	case skipped:
 		return Skipped
@@ -62,7 +61,7 @@ func remedyFor(err error) string {
 	if known, ok := errors.AsType[*failure](err); ok {
 		return known.remedy
 	}
-	if _, ok := errors.AsType[*poll.TimeoutError](err); ok {
+	if poll.IsTimeout(err) {
 		return "the work goes on: run again to keep waiting"
 	}
 	if _, ok := errors.AsType[*cfn.Failure](err); ok {

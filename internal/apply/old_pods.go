@@ -2,11 +2,9 @@ package apply
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
-	"github.com/addonctl/addonctl/internal/observe"
 	"github.com/addonctl/addonctl/internal/poll"
 	"github.com/addonctl/addonctl/internal/state"
 )
@@ -21,14 +19,9 @@ func (t *task) waitForShutdown(ctx context.Context, namespace string, workloads 
 		return ctx.Err() // the rollouts have been checked
 	}
 	deadline := time.Now().Add(min(shutdownWait, t.options.Timeout))
-	var ending []state.Pod
-	for _, running := range pods.ByAccount {
-		for _, pod := range running {
-			if pod.Terminating() && time.Until(pod.Deadline) < shutdownWait && slices.Contains(workloads, pod.Workload) {
-				ending = append(ending, pod)
-			}
-		}
-	}
+	ending := pods.Select(func(pod state.Pod) bool {
+		return pod.Terminating() && time.Until(pod.Deadline) < shutdownWait && slices.Contains(workloads, pod.Workload)
+	})
 	_, err = t.waitForPodsToEnd(ctx, ending, deadline)
 	return err
 }
@@ -41,11 +34,7 @@ func (t *task) waitForPodsToEnd(ctx context.Context, pods []state.Pod, deadline 
 		var left int
 		var areLeaving bool
 		snapshot := t.newSnapshot()
-		err := t.aws.Read(ctx, snapshot, observe.Fresh, func() *state.Needs {
-			needs := &state.Needs{}
-			left, areLeaving = countLeft(pods, snapshot, needs)
-			return needs
-		})
+		err := t.readFresh(ctx, snapshot, func(needs *state.Needs) { left, areLeaving = countLeft(pods, snapshot, needs) })
 		haveEnded = left == 0 && areLeaving
 		if left > 0 && areLeaving && !announced {
 			announced = true
@@ -53,7 +42,7 @@ func (t *task) waitForPodsToEnd(ctx context.Context, pods []state.Pod, deadline 
 		}
 		return haveEnded || !areLeaving, err
 	})
-	if _, timedOut := errors.AsType[*poll.TimeoutError](err); timedOut {
+	if poll.IsTimeout(err) {
 		return false, nil
 	}
 	return haveEnded, err

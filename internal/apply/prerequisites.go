@@ -19,7 +19,7 @@ func (t *task) waitForPrerequisites(ctx context.Context) error {
 	if t.isRollback || t.change.Action == plan.None {
 		return nil
 	}
-	var settled time.Time
+	var lastWritten time.Time
 	for _, id := range t.planned.DependsOn {
 		if !t.switches[id].isSet() {
 			t.step("waiting for " + id.String())
@@ -27,15 +27,27 @@ func (t *task) waitForPrerequisites(ctx context.Context) error {
 		if !t.switches[id].wait() {
 			return skipError{id}
 		}
-		if at := t.switches[id].associationWritten.Add(settleTime); at.After(settled) {
-			settled = at
+		if written := t.switches[id].associationWritten; written.After(lastWritten) {
+			lastWritten = written
 		}
 	}
-	if t.change.Action != plan.Remove && time.Until(settled) > 0 {
-		t.step(waitingForWebhook)
-		return poll.Sleep(ctx, time.Until(settled))
+	if t.change.Action == plan.Remove {
+		return ctx.Err()
 	}
-	return ctx.Err()
+	return t.waitForWebhook(ctx, lastWritten)
+}
+
+// settleTime is how long after an association's change a new pod is sure to get it. Pod times are whole seconds.
+const settleTime = state.WebhookLag + time.Second
+
+// waitForWebhook waits until new pods are sure to get an association that changed at some time, which may be zero.
+func (t *task) waitForWebhook(ctx context.Context, changed time.Time) error {
+	wait := min(time.Until(changed.Add(settleTime)), settleTime)
+	if wait <= 0 {
+		return ctx.Err()
+	}
+	t.step("waiting for the association to reach new pods")
+	return poll.Sleep(ctx, wait)
 }
 
 // waitForAgent reads the pod identity agent just before the switch, and waits if it is being installed or updated.

@@ -9,18 +9,12 @@ import (
 	"time"
 
 	"github.com/addonctl/addonctl/internal/kube"
-	"github.com/addonctl/addonctl/internal/observe"
 	"github.com/addonctl/addonctl/internal/parallel"
 	"github.com/addonctl/addonctl/internal/plan"
 	"github.com/addonctl/addonctl/internal/poll"
 	"github.com/addonctl/addonctl/internal/state"
 	"github.com/addonctl/addonctl/pkg/apis"
 )
-
-// settleTime is how long after an association's change a new pod is sure to get it. Pod times are whole seconds.
-const settleTime = state.WebhookLag + time.Second
-
-const waitingForWebhook = "waiting for the association to reach new pods"
 
 // checkRestarts finds out whether every planned restart would be accepted.
 func (r *run) checkRestarts(ctx context.Context) error {
@@ -97,24 +91,19 @@ func (t *task) findOutdated(ctx context.Context, only ...state.WorkloadName) (ou
 	if t.association != nil { // a read may not show it yet
 		snapshot.Associations.Put(t.change.ID, t.association)
 	}
-	err = t.aws.Read(ctx, snapshot, observe.Fresh, func() *state.Needs {
-		needs := &state.Needs{}
+	err = t.readFresh(ctx, snapshot, func(needs *state.Needs) {
 		if pods, ok := snapshot.Pods.Require(needs, scope.Namespace); ok {
 			outdated = append([]plan.Outdated{}, scope.FindOutdated(pods, only, snapshot, needs)...)
 		}
-		return needs
 	})
 	return outdated, err
 }
 
 // restart rolls one workload if it still needs that, and checks its new pods. A rollout that is under way is followed first.
 func (t *task) restart(ctx context.Context, planned plan.Outdated) error {
-	name, changed := planned.WorkloadName, cmp.Or(t.associationWritten, planned.Identity.Changed)
-	if wait := min(time.Until(changed.Add(settleTime)), settleTime); wait > 0 {
-		t.step(waitingForWebhook)
-		if err := poll.Sleep(ctx, wait); err != nil {
-			return err
-		}
+	name := planned.WorkloadName
+	if err := t.waitForWebhook(ctx, cmp.Or(t.associationWritten, planned.Identity.Changed)); err != nil {
+		return err
 	}
 	api, err := t.kubernetes(ctx)
 	if err != nil {

@@ -10,7 +10,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 
 	"github.com/addonctl/addonctl/internal/awsx"
-	"github.com/addonctl/addonctl/internal/observe"
 	"github.com/addonctl/addonctl/internal/plan"
 	"github.com/addonctl/addonctl/internal/poll"
 	"github.com/addonctl/addonctl/internal/state"
@@ -100,12 +99,7 @@ func (t *task) deleteStack(ctx context.Context, r plan.Retirement) ([]plan.Reaso
 
 func (t *task) readEvidence(ctx context.Context, stack *state.Stack, snapshot *state.Snapshot, stages ...plan.EvidenceStage) error {
 	for _, stage := range stages {
-		err := t.aws.Read(ctx, snapshot, observe.Fresh, func() *state.Needs {
-			needs := &state.Needs{}
-			stage(stack, snapshot, needs)
-			return needs
-		})
-		if err != nil {
+		if err := t.readFresh(ctx, snapshot, func(needs *state.Needs) { stage(stack, snapshot, needs) }); err != nil {
 			return err
 		}
 	}

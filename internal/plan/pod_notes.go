@@ -64,10 +64,10 @@ const (
 
 // checkPodsWereRead says once that Kubernetes could not be read.
 func (p *planner) checkPodsWereRead() {
-	if workloads, _ := p.snapshot.WorkloadLists.Want(&state.Needs{}, state.AllNamespaces); workloads.Value.Denied != nil {
+	if workloads := p.snapshot.WorkloadLists.IfRead(state.AllNamespaces); workloads.Value.Denied != nil {
 		p.warn("did not check the workloads that have no pods just now: %v", workloads.Value.Denied)
 	}
-	switch pods, _ := p.snapshot.Pods.Want(&state.Needs{}, state.AllNamespaces); {
+	switch pods := p.snapshot.Pods.IfRead(state.AllNamespaces); {
 	case pods.Denied == nil:
 	case p.Options.Restart && p.undo == nil:
 		p.refuse("metadata.name", "--restart has to read pods, but "+pods.Denied.Message, RemedyRestartAccess)

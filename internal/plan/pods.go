@@ -65,8 +65,7 @@ func (s PodSteps) annotationAfter(current string) string {
 
 // podsOrNil returns the cluster's pods, or nil if the plan did not need them or could not read them.
 func (p *planner) podsOrNil() *state.Pods {
-	pods, _ := p.snapshot.Pods.Want(&state.Needs{}, state.AllNamespaces)
-	return pods.Value
+	return p.snapshot.Pods.IfRead(state.AllNamespaces).Value
 }
 
 // resolvePods finds the outdated workloads, if the entry gives a reason to read Kubernetes. identityOf is nil for a delete.

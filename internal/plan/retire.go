@@ -100,7 +100,7 @@ func CanDeleteRole(r Retirement, e Evidence) []Reason {
 		return []Reason{{Code: NotOurs}}
 	case stack.Role == nil && stack.Status != types.StackStatusRollbackComplete: // it may hold anything
 		return []Reason{{Code: UnknownTemplate, Detail: stack.TemplateError.Error()}}
-	case stack.RoleARN == "" || stack.Role == nil:
+	case !hasRoleToJudge(stack):
 		return nil
 	}
 	reasons := slices.Concat(e.addedOutsideStack(stack), e.Run.claims[policy.KeyOf(stack.RoleARN)], e.heldInOwnCluster(r))

@@ -37,6 +37,12 @@ func (e *TimeoutError) Error() string {
 	return fmt.Sprintf("timed out after %s waiting for %s", e.After, e.What)
 }
 
+// IsTimeout reports whether an error is, or wraps, a TimeoutError.
+func IsTimeout(err error) bool {
+	_, ok := errors.AsType[*TimeoutError](err)
+	return ok
+}
+
 // Sleep waits, unless the context ends first.
 func Sleep(ctx context.Context, duration time.Duration) error {
 	select {

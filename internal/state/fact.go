@@ -40,6 +40,9 @@ func (t *Table[K, V]) Get(key K) Fact[V] {
 	return fact
 }
 
+// IfRead returns a fact that only some runs read, or else the zero Fact.
+func (t *Table[K, V]) IfRead(key K) Fact[V] { return t.facts[key] }
+
 // Set stores a fact.
 func (t *Table[K, V]) Set(key K, fact Fact[V]) {
 	if t.facts == nil {

@@ -23,6 +23,18 @@ type Pods struct {
 	ByAccount   map[Account][]Pod
 }
 
+// Select returns the pods that match, in no order.
+func (p *Pods) Select(matches func(Pod) bool) (selected []Pod) {
+	for _, running := range p.ByAccount {
+		for _, pod := range running {
+			if matches(pod) {
+				selected = append(selected, pod)
+			}
+		}
+	}
+	return selected
+}
+
 // Pod is what addonctl needs to know about a pod.
 type Pod struct {
 	Name     string

@@ -71,7 +71,7 @@ func wantRoleStacks(s *state.Snapshot, needs *state.Needs) *state.Denial {
 func (e *Exported) addAddon(live *state.Addon, stacks state.StackIndex) {
 	entry := plan.DescribeAddon(live, stacks.Holding)
 	entry.Tags = exportedTags(live.Tags)
-	if live.Namespace != "kube-system" {
+	if live.Namespace != state.KubeSystem {
 		entry.NamespaceConfig.Namespace = live.Namespace
 	}
 	if values.HoldsSecret(string(entry.ConfigurationValues)) {
