@@ -175,7 +175,7 @@ func (e *associationEntry) podScope() PodScope {
 func (e *associationEntry) resolveAssociationPods() bool {
 	// An add-on that uses the association is rolled out after it, and so sees to the pods.
 	for _, addon := range e.addons {
-		if !addon.sends() || !addon.podSteps.replacesPodsOfAssociation(e.id) {
+		if !addon.podSteps.replacesPodsOfAssociation(e.id) || !addon.sends() { // in this order, as sends parses the values
 			continue
 		}
 		if e.differs() {
