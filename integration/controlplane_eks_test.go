@@ -41,7 +41,8 @@ func review[T any](answer func(*T)) http.HandlerFunc {
 var accessEntries = map[string][]string{
 	"reader":    {"addonctl-read"},
 	"restarter": {"addonctl-read", "addonctl-restart"},
-	"creator":   {"addonctl-create-service-accounts"},
+	"creator":   {"addonctl-read", "addonctl-service-accounts"},
+	"mover":     {"addonctl-read", "addonctl-restart", "addonctl-service-accounts"},
 }
 
 func (c *controlPlane) authenticate(review *authenticationv1.TokenReview) {

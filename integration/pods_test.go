@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"os/exec"
 	"slices"
 	"strings"
@@ -25,10 +26,11 @@ type tenant struct {
 	prod      *sandbox.Cluster
 	namespace string
 	env       []string
+	header    string
 }
 
 func newTenant(t *testing.T, control *controlPlane, namespace string, authority []byte) *tenant {
-	n := &tenant{T: t, Account: sandbox.New(sandbox.Options{LogCalls: true}), control: control, namespace: namespace}
+	n := &tenant{T: t, Account: sandbox.New(sandbox.Options{LogCalls: true}), control: control, namespace: namespace, header: header}
 	n.prod = n.AddCluster(sandbox.ClusterSpec{Name: "prod", Endpoint: control.url, Authority: base64.StdEncoding.EncodeToString(authority)})
 	n.prod.AddAddon(sandbox.Addon{Name: "eks-pod-identity-agent"})
 	server := must(n.Listen("127.0.0.1:0"))
@@ -77,7 +79,7 @@ func (n *tenant) waitForPods(count int) {
 func (n *tenant) update(caller, body, flags string, code int, words ...string) {
 	n.Helper()
 	command := exec.CommandContext(n.Context(), binary(), append([]string{"update", "-f", "-"}, strings.Fields(flags)...)...)
-	command.Env, command.Stdin = append(slices.Clip(n.env), "AWS_ACCESS_KEY_ID="+caller), strings.NewReader(header+body)
+	command.Env, command.Stdin = append(slices.Clip(n.env), "AWS_ACCESS_KEY_ID="+caller), strings.NewReader(n.header+body)
 	output, _ := command.CombinedOutput()
 	if command.ProcessState.ExitCode() != code || slices.ContainsFunc(words, func(word string) bool { return !bytes.Contains(output, []byte(word)) }) {
 		n.Fatalf("want exit code %d and %q, got %d:\n%s", code, words, command.ProcessState.ExitCode(), output)
@@ -174,6 +176,36 @@ var controlPlaneTests = map[string]func(*tenant){
 		}
 		n.update("reader", move, "", 0)
 		n.wantStacks(1)
+	},
+	"move": func(n *tenant) {
+		entry := "iam: {serviceAccounts: [{metadata: {namespace: move, name: api}, attachPolicyARNs: [" + n.ManagedPolicy("ReadOnlyAccess") + "]}]}"
+		moved := n.association("permissionPolicyARNs: [" + n.ManagedPolicy("ReadOnlyAccess") + "]")
+		n.update("restarter", entry, "", 3, "has to be written", "is forbidden")
+		n.wantStacks(0)
+		n.update("creator", entry, "", 0)
+		n.addWorkload("Deployment", "checkout", "image: app")
+		n.waitForPods(2)
+		n.update("restarter", moved, "--restart", 0, "the annotation of service account move/api has to go first")
+		n.update("mover", moved, "--restart", 0, "- trust: IRSA for move/api")
+		n.update("mover", moved, "--restart", 0, "nothing to change")
+		n.wantStacks(1)
+	},
+	"chart": func(n *tenant) {
+		const owner = "metadata: {name: prod, annotations: {addonctl.io/owner: us}}\n"
+		role := n.AddRole(sandbox.Role{Name: "own", Trust: n.prod.IRSATrust("", "")})
+		n.control.apply(n.T, "{apiVersion: v1, kind: ServiceAccount, metadata: {namespace: chart, name: api, labels: {chart: a}}}")
+		n.header = "apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\n" + owner
+		n.update("creator", "iam: {serviceAccounts: [{metadata: {namespace: chart, name: api, labels: {team: b}}, attachRoleARN: "+role+"},"+
+			"{metadata: {namespace: chart-made, name: api}, attachRoleARN: "+role+"}]}", "", 0)
+		n.update("creator", "iam: {serviceAccounts: []}", "--prune", 0, "- label team", "- service account: chart-made/api")
+		var account corev1.ServiceAccount
+		err := n.control.send("GET", "/api/v1/namespaces/chart/serviceaccounts/api", "", &account)
+		if err != nil || len(account.Annotations) > 0 || !maps.Equal(account.Labels, map[string]string{"chart": "a"}) {
+			n.Errorf("it is left with %v and %v: %v", account.Labels, account.Annotations, err)
+		}
+		if n.control.send("GET", "/api/v1/namespaces/chart-made/serviceaccounts/api", "", nil) == nil {
+			n.Error("the service account that it made is still there")
+		}
 	},
 	"create": func(n *tenant) {
 		own := n.AddRole(sandbox.Role{Name: "own"})

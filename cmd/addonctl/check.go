@@ -11,7 +11,7 @@ import (
 )
 
 func (a *app) checkCommand() *cobra.Command {
-	var t target
+	t := addonsOnly()
 	var kubernetes kubernetesVersion
 	command := &cobra.Command{
 		Use:   "check",

@@ -9,7 +9,7 @@ import (
 func (a *app) createCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "create",
-		Short:   "Install add-ons and create associations; leave alone what exists",
+		Short:   "Install add-ons, and create associations and service accounts; leave alone what exists",
 		Example: `  addonctl create -f cluster.yaml`,
 	}
 	a.newPipeline(command, addon.CreateOnly, nil).withPlanningFlags().withApplyingFlags()
@@ -25,6 +25,12 @@ func (a *app) createCommand() *cobra.Command {
     --permission-policy-arns arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess`)
 	a.newPipeline(associations, addon.CreateOnly, &associationNoun{}).withApplyingFlags()
 
-	command.AddCommand(addons, associations)
+	accounts := accountCommand("Create IRSA service accounts and their roles",
+		`  addonctl create iamserviceaccount -f cluster.yaml --approve
+  addonctl create iamserviceaccount --cluster prod --namespace apps --name api --approve \
+    --attach-policy-arn arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess`)
+	a.accountPipeline(accounts, addon.CreateOnly)
+
+	command.AddCommand(addons, associations, accounts)
 	return command
 }

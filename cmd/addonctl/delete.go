@@ -9,7 +9,7 @@ import (
 func (a *app) deleteCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "delete",
-		Short: "Delete add-ons and associations, and then the roles that were made for them",
+		Short: "Delete add-ons, associations and service accounts, and then the roles that were made for them",
 		Example: `  addonctl delete -f retired.yaml --dry-run
   addonctl delete -f retired.yaml`,
 	}
@@ -25,7 +25,12 @@ func (a *app) deleteCommand() *cobra.Command {
   addonctl delete podidentityassociation --cluster prod --association-id a-0123456789abcdefg`)
 	a.newPipeline(associations, addon.Delete, &associationNoun{}).withApplyingFlags()
 
-	command.AddCommand(addons, associations)
+	accounts := accountCommand("Delete IRSA service accounts, and then their roles",
+		`  addonctl delete iamserviceaccount --cluster prod --namespace apps --name api
+  addonctl delete iamserviceaccount -f cluster.yaml --only-missing --approve`)
+	a.accountPipeline(accounts, addon.Delete)
+
+	command.AddCommand(addons, associations, accounts)
 	return command
 }
 

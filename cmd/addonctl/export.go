@@ -10,7 +10,7 @@ func (a *app) exportCommand() *cobra.Command {
 	var t target
 	command := &cobra.Command{
 		Use:     "export",
-		Short:   "Print a ClusterConfig of a cluster's add-ons and associations",
+		Short:   "Print a ClusterConfig of a cluster's add-ons, associations and IRSA service accounts",
 		Example: `  addonctl export --cluster prod > prod.yaml`,
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/addonctl/addonctl/internal/fleet"
 	"github.com/addonctl/addonctl/internal/report"
 	"github.com/addonctl/addonctl/pkg/addon"
+	"github.com/addonctl/addonctl/pkg/apis"
 )
 
 func (a *app) getCommand() *cobra.Command {
@@ -22,6 +23,7 @@ func (a *app) getCommand() *cobra.Command {
 		a.getAddons(addonCommand("Show installed add-ons", `  addonctl get addons --cluster prod
   addonctl get addon --cluster prod --name vpc-cni -o yaml`)),
 		a.getAssociations(associationCommand("Show pod identity associations", `  addonctl get podidentityassociations --cluster prod --namespace apps`)),
+		a.getServiceAccounts(accountCommand("Show IRSA service accounts and their roles", `  addonctl get iamserviceaccounts --cluster prod --namespace apps`)),
 	)
 	return command
 }
@@ -42,9 +44,22 @@ func (a *app) getAssociations(command *cobra.Command) *cobra.Command {
 	})
 }
 
+func (a *app) getServiceAccounts(command *cobra.Command) *cobra.Command {
+	var filter addon.Filter
+	command.Flags().StringVar(&filter.Namespace, "namespace", "", "only those in this namespace")
+	command.Flags().StringVar(&filter.ServiceAccount, "name", "", "only those with this name")
+	return asGet(a, command, report.ServiceAccounts, func(ctx context.Context, m fleet.Member) ([]addon.ServiceAccount, error) {
+		found, notes, err := m.Client.ServiceAccounts(ctx, m.Config, filter)
+		for _, note := range notes {
+			a.progress.Event(addon.Event{Kind: addon.Warning, Name: m.Label(), Text: note})
+		}
+		return found, err
+	})
+}
+
 // asGet makes a command put one question to its clusters and list the answers.
 func asGet[T any](a *app, command *cobra.Command, list func([]*fleet.Answer[T]) report.Listing, ask func(context.Context, fleet.Member) (T, error)) *cobra.Command {
-	t := target{namesOnly: true}
+	t := target{loader: apis.Loader{NamesOnly: true, SkipServiceAccounts: true}}
 	t.addFleet(command)
 	t.addCluster(command)
 	addOutput(command, outputTable, outputJSON, outputYAML, outputMarkdown)

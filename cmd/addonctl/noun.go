@@ -9,7 +9,7 @@ import (
 	"github.com/addonctl/addonctl/pkg/addon"
 )
 
-// noun is one of eksctl's two: it takes one section of a file, or one entry from flags.
+// noun is one of eksctl's three: it takes one section of a file, or one entry from flags.
 type noun interface {
 	addFlags(command *cobra.Command, mode addon.Mode)
 	kind() addon.Kind
@@ -23,6 +23,10 @@ func addonCommand(short, example string) *cobra.Command {
 
 func associationCommand(short, example string) *cobra.Command {
 	return &cobra.Command{Use: "podidentityassociation", Aliases: []string{"podidentityassociations"}, Short: short, Example: example}
+}
+
+func accountCommand(short, example string) *cobra.Command {
+	return &cobra.Command{Use: "iamserviceaccount", Aliases: []string{"iamserviceaccounts"}, Short: short, Example: example}
 }
 
 // notWithFiles marks the flags that describe an entry, which a file does too.

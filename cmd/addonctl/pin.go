@@ -1,8 +1,6 @@
 package main
 
 import (
-	"slices"
-
 	"github.com/spf13/cobra"
 
 	"github.com/addonctl/addonctl/internal/fleet"
@@ -12,7 +10,7 @@ import (
 )
 
 func (a *app) pinCommand() *cobra.Command {
-	var t target
+	t := addonsOnly()
 	var options addon.Options
 	to := &choice{options: []string{version.Latest, version.Default}}
 	command := &cobra.Command{
@@ -40,10 +38,7 @@ func (a *app) pinCommand() *cobra.Command {
 			if err := fleet.Pin(sources, resolved, a.stdout.Out); err != nil {
 				return err
 			}
-			printer := a.stdout
-			if slices.ContainsFunc(sources, func(s fleet.Source) bool { return s.Path == fleet.Stdin }) {
-				printer = a.stderr // stdout has the file
-			}
+			printer := a.printerBeside(sources)
 			if listing := report.Pins(resolved); len(listing.Rows) > 1 {
 				printer.Table(listing)
 			} else {

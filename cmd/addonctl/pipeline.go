@@ -20,6 +20,8 @@ type pipeline struct {
 	fleet.Run
 	wait   wait
 	dryRun bool
+	// awaitsApproval, if set, reports whether the command only shows its plan for lack of --approve.
+	awaitsApproval func() bool
 	// noun, if set, narrows the files to one section, and stands in for them with flags.
 	noun noun
 }
@@ -27,13 +29,15 @@ type pipeline struct {
 // newPipeline gives a command the flags that choose its clusters and output. It applies unless told otherwise.
 func (a *app) newPipeline(command *cobra.Command, mode addon.Mode, n noun) *pipeline {
 	p := &pipeline{app: a, command: command, noun: n}
-	p.Planning.Mode, p.namesOnly = mode, mode == addon.Delete
+	p.Planning.Mode, p.loader.NamesOnly = mode, mode == addon.Delete
 	p.addFleet(command)
 	addOutput(command, outputText, outputJSON, outputMarkdown)
 	if n != nil {
 		p.Planning.Only = n.kind()
 		p.addCluster(command)
 		n.addFlags(command, mode)
+	} else {
+		p.addSkip(command)
 	}
 	if mode == addon.Delete {
 		command.Flags().BoolVar(&p.dryRun, "dry-run", false, "show what would be deleted, and which workloads would lose access; only reads")
@@ -45,6 +49,13 @@ func (a *app) newPipeline(command *cobra.Command, mode addon.Mode, n noun) *pipe
 		members, err := p.members(command.Context())
 		if err != nil {
 			return err
+		}
+		if !p.dryRun && p.awaitsApproval != nil && p.awaitsApproval() {
+			reports := p.showPlans(command.Context(), members)
+			if slices.ContainsFunc(reports, func(r *fleet.Report) bool { return r.Status() == fleet.Pending }) {
+				p.stderr.Say("! nothing was written; add --approve to make these changes")
+			}
+			return p.finish(reports, nil)
 		}
 		if p.dryRun {
 			return p.finish(p.showPlans(command.Context(), members), nil)
@@ -61,6 +72,9 @@ func (p *pipeline) withPlanningFlags() *pipeline {
 	if options.Mode != addon.CreateOnly {
 		flags.BoolVar(&options.AllowDowngrade, "allow-downgrade", false, "permit any downgrade, not only a full version one minor back")
 	}
+	if p.noun == nil {
+		p.withOverrideFlag()
+	}
 	if options.Mode == addon.Converge {
 		flags.BoolVar(&options.InstallCore, "install-core", false, "permit installing vpc-cni, kube-proxy and coredns")
 		flags.BoolVar(&options.Prune, "prune", false, "remove what bears the file's addonctl.io/owner and is no longer listed")
@@ -68,20 +82,24 @@ func (p *pipeline) withPlanningFlags() *pipeline {
 	return p
 }
 
+func (p *pipeline) withOverrideFlag() {
+	p.command.Flags().BoolVar(&p.Planning.OverrideServiceAccounts, "override-existing-serviceaccounts", false, "replace a role that something else gave a service account")
+}
+
 func (p *pipeline) withApplyingFlags() *pipeline {
 	flags, options := p.command.Flags(), &p.Applying
 	options.Timeout, options.Parallelism, options.RollbackAfter = addon.DefaultTimeout, addon.DefaultParallelism, addon.DefaultRollbackAfter
 	flags.VarPF(&p.wait, "wait", "w", "wait until all is healthy; a duration also sets --timeout").NoOptDefVal = "true"
 	flags.Var(positiveDuration(&options.Timeout), "timeout", "the longest that each wait may take")
-	flags.Var(positiveInt(&options.Parallelism), "parallelism", "how many add-ons, associations and restarts may be under way at once in a cluster")
+	flags.Var(positiveInt(&options.Parallelism), "parallelism", "how many changes and restarts may be under way at once in a cluster")
 	flags.StringVar(&options.CloudFormationRoleARN, "cfn-role-arn", "", "the role that CloudFormation acts as")
 	ignore(flags, func() { flags.Bool("cfn-disable-rollback", false, "") })
 	if p.Planning.Mode != addon.Delete {
 		flags.BoolVar(&options.AllowDegraded, "allow-degraded", false, "accept a DEGRADED add-on, and retire none of its roles")
 	}
 	if p.Planning.Mode == addon.Converge || p.Planning.Mode == addon.UpdateOnly {
-		flags.BoolVar(&options.RollbackOnFailure, "rollback-on-failure", false, "put back an add-on whose update fails")
-		flags.Var(positiveDuration(&options.RollbackAfter), "rollback-after", "how long an add-on may be DEGRADED, or its restart stuck, before --rollback-on-failure puts it back")
+		flags.BoolVar(&options.RollbackOnFailure, "rollback-on-failure", false, "put back an add-on whose update fails, or a workload whose move to pod identity does")
+		flags.Var(positiveDuration(&options.RollbackAfter), "rollback-after", "how long an add-on may be DEGRADED, or a restart stuck, before --rollback-on-failure puts it back")
 	}
 	return p
 }
@@ -90,6 +108,8 @@ func (p *pipeline) members(ctx context.Context) ([]fleet.Member, error) {
 	if err := apis.CheckRoleARN("--cfn-role-arn", p.Applying.CloudFormationRoleARN); err != nil {
 		return nil, err
 	}
+	p.Planning.Skip = addon.Kind(p.skip.value)
+	p.loader.SkipServiceAccounts = p.noun != nil && p.noun.kind() != addon.KindServiceAccount
 	if p.noun != nil && len(p.files) == 0 {
 		return p.memberFromFlags(ctx)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -22,8 +23,8 @@ type target struct {
 	files   []string
 	cluster string
 	bound   int
-	// namesOnly is for a command that reads no role from its files.
-	namesOnly bool
+	loader  apis.Loader
+	skip    choice
 }
 
 func (t *target) addFiles(command *cobra.Command) {
@@ -37,6 +38,15 @@ func (t *target) addFleet(command *cobra.Command) {
 	command.Flags().Var(positiveInt(&t.bound), "max-clusters", "how many clusters to work on at once")
 }
 
+func (t *target) addSkip(command *cobra.Command) {
+	t.skip.options = []string{string(addon.KindServiceAccount)}
+	command.Flags().Var(&t.skip, "skip", "iamserviceaccount leaves iam.serviceAccounts to another tool")
+	complete(command, "skip", t.skip.options...)
+}
+
+// addonsOnly returns the target of a command that has no use for iam.serviceAccounts.
+func addonsOnly() target { return target{loader: apis.Loader{SkipServiceAccounts: true}} }
+
 func (t *target) addCluster(command *cobra.Command) {
 	command.Flags().StringVarP(&t.cluster, "cluster", "c", "", "the cluster's name")
 	if command.Flags().Lookup("config-file") != nil {
@@ -46,15 +56,22 @@ func (t *target) addCluster(command *cobra.Command) {
 
 // sources loads the target's files. In the sandbox, no file means the sample one.
 func (a *app) sources(ctx context.Context, t *target) ([]fleet.Source, error) {
+	t.loader.SkipServiceAccounts = t.loader.SkipServiceAccounts || t.skip.value != ""
 	switch {
-	case len(t.files) > 0 && t.namesOnly:
-		return fleet.Load(ctx, t.files, a.stdin, apis.LoadNames)
 	case len(t.files) > 0:
-		return fleet.Load(ctx, t.files, a.stdin, apis.Load)
+		return fleet.Load(ctx, t.files, a.stdin, t.loader.Load)
 	case a.sandboxed:
 		return fleet.Load(ctx, []string{fleet.Stdin}, strings.NewReader(examples.Cluster), apis.Load)
 	}
 	return nil, apis.Refuse("no file is named", "add -f FILE")
+}
+
+// printerBeside returns where to print the report of a command that rewrites files, since stdout may have one.
+func (a *app) printerBeside(sources []fleet.Source) report.Printer {
+	if slices.ContainsFunc(sources, func(s fleet.Source) bool { return s.Path == fleet.Stdin }) {
+		return a.stderr
+	}
+	return a.stdout
 }
 
 // named returns the config of the cluster that --cluster names. In the sandbox, no name means the sample cluster.

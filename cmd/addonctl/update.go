@@ -23,7 +23,7 @@ func (a *app) updateCommand() *cobra.Command {
 
 	var saved string
 	command.Flags().StringVar(&saved, "plan", "", "apply a plan that plan --out saved, if nothing that it read has changed")
-	for _, alreadyDecided := range []string{"config-file", "force", "skip-schema-check", "allow-downgrade", "install-core", "prune", "restart"} {
+	for _, alreadyDecided := range []string{"config-file", "force", "skip-schema-check", "allow-downgrade", "install-core", "prune", "restart", "skip", "override-existing-serviceaccounts"} {
 		command.MarkFlagsMutuallyExclusive("plan", alreadyDecided)
 	}
 	fromFiles := command.RunE
@@ -49,6 +49,12 @@ func (a *app) updateCommand() *cobra.Command {
     --role-arn arn:aws:iam::111122223333:role/api`)
 	a.newPipeline(associations, addon.UpdateOnly, &associationNoun{}).withApplyingFlags()
 
-	command.AddCommand(addons, associations)
+	accounts := accountCommand("Update IRSA service accounts and their roles; never create one",
+		`  addonctl update iamserviceaccount -f cluster.yaml --approve
+  addonctl update iamserviceaccount --cluster prod --namespace apps --name api --approve \
+    --attach-policy-arn arn:aws:iam::aws:policy/AmazonSQSFullAccess`)
+	a.accountPipeline(accounts, addon.UpdateOnly)
+
+	command.AddCommand(addons, associations, accounts)
 	return command
 }

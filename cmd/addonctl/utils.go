@@ -17,19 +17,19 @@ import (
 func (a *app) utilsCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "utils",
-		Short:   "eksctl's two commands for reading the catalogue",
+		Short:   "eksctl's commands for reading the catalogue",
 		Example: `  addonctl utils describe-addon-versions --kubernetes-version 1.35`,
 		Args:    cobra.NoArgs,
 		RunE:    func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	flags := command.PersistentFlags()
 	ignore(flags, func() { flags.Duration("timeout", 0, "") })
-	command.AddCommand(a.describeVersionsCommand(), a.describeConfigurationCommand())
+	command.AddCommand(a.describeVersionsCommand(), a.describeConfigurationCommand(), migratePointer())
 	return command
 }
 
 func (a *app) describeVersionsCommand() *cobra.Command {
-	var t target
+	t := addonsOnly()
 	var name string
 	var kubernetes kubernetesVersion
 	var query eks.DescribeAddonVersionsInput

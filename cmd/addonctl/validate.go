@@ -21,7 +21,7 @@ func (a *app) validateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			earlier, err := fleet.Load(command.Context(), against, a.stdin, apis.LoadNames)
+			earlier, err := fleet.Load(command.Context(), against, a.stdin, apis.Loader{NamesOnly: true, SkipServiceAccounts: true}.Load)
 			if err != nil {
 				return err
 			}
@@ -37,6 +37,7 @@ func (a *app) validateCommand() *cobra.Command {
 		},
 	}
 	t.addFiles(command)
+	t.addSkip(command)
 	command.Flags().StringArrayVar(&against, "against", nil, "an earlier file or folder, to find changes to immutable fields")
 	addOutput(command, outputText, outputJSON)
 	return command

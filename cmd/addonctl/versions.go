@@ -9,7 +9,7 @@ import (
 )
 
 func (a *app) versionsCommand() *cobra.Command {
-	var t target
+	t := addonsOnly()
 	var name string
 	var kubernetes kubernetesVersion
 	command := &cobra.Command{

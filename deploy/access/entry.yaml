@@ -15,7 +15,7 @@ Parameters:
   Groups:
     Type: CommaDelimitedList
     Default: addonctl-read
-    AllowedValues: [addonctl-read, addonctl-restart, addonctl-create-service-accounts]
+    AllowedValues: [addonctl-read, addonctl-restart, addonctl-service-accounts]
 Resources:
   AccessEntry:
     Type: AWS::EKS::AccessEntry

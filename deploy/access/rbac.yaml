@@ -5,7 +5,8 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: addonctl-read}
 rules:
-  - {apiGroups: [""], resources: [pods, serviceaccounts, events], verbs: [list]}
+  - {apiGroups: [""], resources: [pods, events], verbs: [list]}
+  - {apiGroups: [""], resources: [serviceaccounts], verbs: [get, list]}
   - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [get, list]}
   - {apiGroups: [batch], resources: [cronjobs], verbs: [list]}
 ---
@@ -29,16 +30,16 @@ metadata: {name: addonctl-restart}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: addonctl-restart}
 subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: addonctl-restart}]
 ---
-# For createServiceAccount.
+# For iam.serviceAccounts, a move to pod identity and createServiceAccount, beside addonctl-read.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
-metadata: {name: addonctl-create-service-accounts}
+metadata: {name: addonctl-service-accounts}
 rules:
-  - {apiGroups: [""], resources: [serviceaccounts], verbs: [get, create]}
+  - {apiGroups: [""], resources: [serviceaccounts], verbs: [create, patch, delete]}
   - {apiGroups: [""], resources: [namespaces], verbs: [create]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
-metadata: {name: addonctl-create-service-accounts}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: addonctl-create-service-accounts}
-subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: addonctl-create-service-accounts}]
+metadata: {name: addonctl-service-accounts}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: addonctl-service-accounts}
+subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: addonctl-service-accounts}]

@@ -32,15 +32,15 @@ const (
 type Options struct {
 	// Timeout bounds each wait.
 	Timeout time.Duration
-	// Parallelism bounds the add-ons, associations and restarts that are under way at once. Work on stacks does not count.
+	// Parallelism bounds the add-ons, associations, service accounts and restarts that are under way at once. Work on stacks does not count.
 	Parallelism int
 	// NoWait returns once the last update is accepted, and leaves old roles for the next run.
 	NoWait bool
 	// AllowDegraded accepts a DEGRADED add-on, and retires none of its roles.
 	AllowDegraded bool
-	// RollbackOnFailure puts back an add-on whose update has failed.
+	// RollbackOnFailure puts back an add-on whose update has failed, and a workload whose move to pod identity has.
 	RollbackOnFailure bool
-	// RollbackAfter is how long an add-on may be DEGRADED, or its restart stuck, before it is put back.
+	// RollbackAfter is how long an add-on may be DEGRADED, or a restart stuck, before it is put back.
 	RollbackAfter time.Duration
 	// CloudFormationRoleARN is the role that CloudFormation acts as.
 	CloudFormationRoleARN string
@@ -59,7 +59,8 @@ type run struct {
 	// runRoles is made on first use, as few runs need it.
 	runRoles func() *plan.RunRoles
 
-	switches map[state.ID]*switchSignal
+	// switches are set once a change has switched its pods, and unannotated once it takes no more annotations off.
+	switches, unannotated map[state.ID]*switchSignal
 	// hasDependants marks the changes that are waited for even with NoWait.
 	hasDependants           map[state.ID]bool
 	writeSlots, deleteSlots *semaphore.Weighted
@@ -86,14 +87,17 @@ func newRun(reader *observe.Reader, p *plan.Plan, options Options) *run {
 	options.Timeout, options.RollbackAfter = cmp.Or(options.Timeout, DefaultTimeout), cmp.Or(options.RollbackAfter, DefaultRollbackAfter)
 	r := &run{
 		aws: reader, stacks: reader.Stacks, plan: p, options: options,
-		switches: map[state.ID]*switchSignal{}, hasDependants: map[state.ID]bool{},
+		switches: map[state.ID]*switchSignal{}, unannotated: map[state.ID]*switchSignal{}, hasDependants: map[state.ID]bool{},
 		writeSlots:  semaphore.NewWeighted(int64(cmp.Or(options.Parallelism, DefaultParallelism))),
 		deleteSlots: semaphore.NewWeighted(awsx.MaxInFlight),
 	}
 	r.stacks.Timeout, r.stacks.ServiceRoleARN = options.Timeout, options.CloudFormationRoleARN
 	r.runRoles = sync.OnceValue(func() *plan.RunRoles { return plan.NewRunRoles(p, options.Plans) })
 	for _, change := range p.Changes {
-		r.switches[change.ID] = &switchSignal{done: make(chan struct{})}
+		r.switches[change.ID], r.unannotated[change.ID] = newSignal(), newSignal()
+		if change.Roles.Narrow == nil {
+			r.unannotated[change.ID].set(switched{})
+		}
 		for _, id := range change.DependsOn {
 			r.hasDependants[id] = r.hasDependants[id] || change.Action != plan.None
 		}
@@ -103,20 +107,6 @@ func newRun(reader *observe.Reader, p *plan.Plan, options Options) *run {
 
 func (r *run) kubernetes(ctx context.Context) (*kube.Client, error) {
 	return r.aws.Kubernetes(ctx, r.plan.Cluster)
-}
-
-// checkServiceAccounts finds out before the first write whether service accounts can be made.
-func (r *run) checkServiceAccounts(ctx context.Context) error {
-	for _, change := range r.plan.Changes {
-		if steps, ok := change.Steps.(*plan.AssociationSteps); ok && steps.CreateServiceAccount {
-			api, err := r.kubernetes(ctx)
-			if err == nil {
-				_, err = api.HasServiceAccount(ctx, change.ID.Account())
-			}
-			return err
-		}
-	}
-	return nil
 }
 
 // newSnapshot returns a snapshot that knows only the cluster.

@@ -39,10 +39,10 @@ func (d *associationDriver) switchOver(ctx context.Context) (switchResult, error
 func (d *associationDriver) create(ctx context.Context) error {
 	id, settings := d.change.ID, d.steps.Settings
 	if d.steps.CreateServiceAccount {
-		d.write("creating the service account")
-		api, err := d.kubernetes(ctx)
-		if err == nil {
-			err = api.EnsureServiceAccount(ctx, id.Account())
+		write, err := d.creationIfAbsent(ctx, id.Account())
+		if write != nil {
+			d.write("creating the service account")
+			err = d.writeServiceAccount(ctx, *write)
 		}
 		if err != nil {
 			return err
@@ -86,6 +86,7 @@ func (d *associationDriver) modify(ctx context.Context) error {
 		d.write("deleting the association")
 		_, err = d.aws.EKS.DeletePodIdentityAssociation(ctx, &eks.DeletePodIdentityAssociationInput{ClusterName: &cluster, AssociationId: &before.EKSID})
 		err = awsx.IgnoreNotFound(err)
+		d.recordWrite(nil)
 	case d.steps.Update:
 		d.write("updating the association")
 		err = d.retryWhileRoleIsUnseen(ctx, func() error { return d.update(ctx) })

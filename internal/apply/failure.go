@@ -38,7 +38,7 @@ func unhealthy(what string, issues []state.Issue) *failure {
 type skipError struct{ prerequisite state.ID }
 
 func (s skipError) Error() string {
-	return "it depends on " + s.prerequisite.String() + ", which did not succeed"
+	return "it depends on " + s.prerequisite.Label() + ", which did not succeed"
 }
 
 func statusOf(ctx context.Context, err error) Status {

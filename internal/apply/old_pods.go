@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/addonctl/addonctl/internal/plan"
 	"github.com/addonctl/addonctl/internal/poll"
 	"github.com/addonctl/addonctl/internal/state"
 )
@@ -24,6 +25,20 @@ func (t *task) waitForShutdown(ctx context.Context, namespace string, workloads 
 	})
 	_, err = t.waitForPodsToEnd(ctx, ending, deadline)
 	return err
+}
+
+// retryOncePodsEnd repeats a step, within the timeout, if only pods that are on their way out stood against it.
+func (t *task) retryOncePodsEnd(ctx context.Context, step func() ([]plan.Reason, error)) ([]plan.Reason, error) {
+	for deadline := time.Now().Add(t.options.Timeout); ; {
+		reasons, err := step()
+		pods := plan.PodsToWaitFor(reasons)
+		if len(pods) == 0 || time.Now().After(deadline) {
+			return reasons, err
+		}
+		if haveEnded, err := t.waitForPodsToEnd(ctx, pods, deadline); !haveEnded {
+			return reasons, err
+		}
+	}
 }
 
 // waitForPodsToEnd reports whether some pods have all ended before a deadline.

@@ -22,7 +22,7 @@ func (t *task) waitForPrerequisites(ctx context.Context) error {
 	var lastWritten time.Time
 	for _, id := range t.planned.DependsOn {
 		if !t.switches[id].isSet() {
-			t.step("waiting for " + id.String())
+			t.step("waiting for " + id.Label())
 		}
 		if !t.switches[id].wait() {
 			return skipError{id}

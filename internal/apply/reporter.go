@@ -34,7 +34,7 @@ type reporter struct {
 func newReporter(r *run, change *plan.Change) *reporter {
 	reporter := &reporter{
 		cluster: r.plan.Cluster.Name, events: r.options.Events, planned: change, started: time.Now(),
-		outcome: Outcome{ID: change.ID, Name: change.ID.String(), Action: change.Action},
+		outcome: Outcome{ID: change.ID, Name: change.ID.Label(), Action: change.Action},
 	}
 	reporter.hideSecretsOf(change)
 	return reporter

@@ -38,7 +38,8 @@ func (r *run) checkRestarts(ctx context.Context) error {
 // replacePods runs after the switch. It restarts the planned workloads, and names those that still lack their identity.
 func (t *task) replacePods(ctx context.Context, d driver, result switchResult) (switchResult, error) {
 	steps := t.change.Pods
-	if t.change.Action == plan.Remove {
+	if t.change.Action == plan.Remove && len(steps.Outdated) == 0 {
+		t.outcome.Outdated = nil
 		return result, nil
 	}
 	t.outcome.Outdated = steps.ToRestart()
@@ -88,8 +89,8 @@ func (t *task) replacePods(ctx context.Context, d driver, result switchResult) (
 // findOutdated reads the pods in the change's scope again.
 func (t *task) findOutdated(ctx context.Context, only ...state.WorkloadName) (outdated []plan.Outdated, err error) {
 	scope, snapshot := t.change.Pods.Scope, t.newSnapshot()
-	if t.association != nil { // a read may not show it yet
-		snapshot.Associations.Put(t.change.ID, t.association)
+	if t.association != nil || !t.associationWritten.IsZero() { // a read may not show the write yet
+		snapshot.Associations.Set(t.change.ID, state.Fact[*state.Association]{Value: t.association, Present: t.association != nil})
 	}
 	err = t.readFresh(ctx, snapshot, func(needs *state.Needs) {
 		if pods, ok := snapshot.Pods.Require(needs, scope.Namespace); ok {

@@ -32,7 +32,7 @@ func (s Status) OK() bool { return s == Unchanged || s == Changed || s == Accept
 // Outcome is how one change ended. It holds no secret.
 type Outcome struct {
 	ID state.ID
-	// Name is the ID as text.
+	// Name is the ID's label.
 	Name    string
 	Action  plan.Action
 	Status  Status

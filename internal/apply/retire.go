@@ -27,7 +27,7 @@ const (
 func (t *task) retire(ctx context.Context) error {
 	old := t.change.Roles.Retire
 	for _, r := range old {
-		for _, id := range t.runRoles().Leaving(r) {
+		for _, id := range t.runRoles().Leaving(r.Owner, r.Stack.RoleARN) {
 			if !t.switches[id].wait() && t.options.RollbackOnFailure && id.Kind == state.KindAddon {
 				t.rollingBack = append(t.rollingBack, id)
 			}
@@ -42,7 +42,9 @@ func (t *task) retire(ctx context.Context) error {
 	for _, r := range old {
 		t.step("retiring stack " + r.Stack.Name)
 	}
-	reasons, err := finishAll(old, func(r plan.Retirement) ([]plan.Reason, error) { return t.deleteOncePodsEnd(ctx, r) })
+	reasons, err := finishAll(old, func(r plan.Retirement) ([]plan.Reason, error) {
+		return t.retryOncePodsEnd(ctx, func() ([]plan.Reason, error) { return t.deleteStack(ctx, r) })
+	})
 	for i, r := range old {
 		if len(reasons[i]) > 0 {
 			t.warn(plan.KeptRoleWarning(r.Stack, plan.Explain(reasons[i])))
@@ -52,20 +54,6 @@ func (t *task) retire(ctx context.Context) error {
 		}
 	}
 	return err
-}
-
-// deleteOncePodsEnd is deleteStack that waits, within the timeout, for pods that are on their way out.
-func (t *task) deleteOncePodsEnd(ctx context.Context, r plan.Retirement) ([]plan.Reason, error) {
-	for deadline := time.Now().Add(t.options.Timeout); ; {
-		reasons, err := t.deleteStack(ctx, r)
-		pods := plan.PodsToWaitFor(reasons)
-		if len(pods) == 0 || time.Now().After(deadline) {
-			return reasons, err
-		}
-		if haveEnded, err := t.waitForPodsToEnd(ctx, pods, deadline); !haveEnded {
-			return reasons, err
-		}
-	}
 }
 
 // removeOldStackTag ignores errors, as a tag that stays only costs later runs one read.

@@ -4,17 +4,23 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/addonctl/addonctl/internal/awsx"
 	"github.com/addonctl/addonctl/internal/plan"
+	"github.com/addonctl/addonctl/internal/state"
 	"github.com/addonctl/addonctl/pkg/cfn"
 )
 
 // handleFailedSwitch reports the earlier state of an add-on whose change ended in err and, if asked to, restores it.
 func (t *task) handleFailedSwitch(ctx context.Context, err error) {
+	if t.canReturnToIRSA() && t.options.RollbackOnFailure && isTerminalFailure(err) {
+		t.rollBack(ctx)
+		return
+	}
 	steps, isAddon := cmp.Or(t.firstWritten, t.planned).Steps.(*plan.AddonSteps)
 	if !isAddon || steps.Install || steps.Delete {
 		return
@@ -32,10 +38,16 @@ func (t *task) handleFailedSwitch(ctx context.Context, err error) {
 	}
 }
 
+// canReturnToIRSA reports whether the task's association exists, and its pods have IRSA to go back to.
+func (t *task) canReturnToIRSA() bool {
+	steps, isAssociation := cmp.Or(t.firstWritten, t.planned).Steps.(*plan.AssociationSteps)
+	return isAssociation && steps.CanReturnToIRSA && t.association != nil
+}
+
 // recoveryLimit is how long unhealthy pods are waited for. It is shorter if a rollback can end their trouble.
 func (t *task) recoveryLimit() time.Duration {
 	steps, isAddon := t.change.Steps.(*plan.AddonSteps)
-	if isAddon && steps.Earlier != nil && t.options.RollbackOnFailure && !t.isRollback {
+	if (isAddon && steps.Earlier != nil || t.canReturnToIRSA()) && t.options.RollbackOnFailure && !t.isRollback {
 		return min(t.options.RollbackAfter, t.options.Timeout)
 	}
 	return t.options.Timeout
@@ -51,9 +63,15 @@ func isTerminalFailure(err error) bool {
 // rollBack plans the earlier entry, and applies that as a task of its own.
 func (t *task) rollBack(ctx context.Context) {
 	t.step("rolling back, since " + t.outcome.Error)
-	input := t.input.Rollback(t.firstWritten, slices.Collect(maps.Keys(t.roleARNs)))
+	input := t.input.Rollback(cmp.Or(t.firstWritten, t.planned), slices.Collect(maps.Keys(t.roleARNs)))
 	back := &task{run: t.run, reporter: t.reporter, input: input, roleARNs: map[string]string{}, isRollback: true}
-	switch _, err := back.execute(ctx); {
+	_, err := back.execute(ctx)
+	// A workload that is still on the association that has just gone is about to lose its role.
+	stuck := slices.IndexFunc(t.outcome.Outdated, func(o plan.Outdated) bool { return o.CanRoll() })
+	if err == nil && stuck >= 0 && t.outcome.ID.Kind == state.KindAssociation {
+		err = fmt.Errorf("%s is not back on IRSA: %s", t.outcome.Outdated[stuck], t.outcome.Outdated[stuck].CannotRestart)
+	}
+	switch {
 	case err == nil:
 		t.outcome.Status = RolledBack
 	case statusOf(ctx, err) == Interrupted:

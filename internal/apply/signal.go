@@ -20,6 +20,8 @@ type switched struct {
 	associationWritten time.Time
 }
 
+func newSignal() *switchSignal { return &switchSignal{done: make(chan struct{})} }
+
 // set has an effect only the first time.
 func (s *switchSignal) set(how switched) {
 	s.once.Do(func() {

@@ -3,6 +3,7 @@ package apply
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/addonctl/addonctl/internal/parallel"
 	"github.com/addonctl/addonctl/internal/plan"
 	"github.com/addonctl/addonctl/internal/policy"
+	"github.com/addonctl/addonctl/internal/state"
 	"github.com/addonctl/addonctl/pkg/apis"
 	"github.com/addonctl/addonctl/pkg/cfn"
 )
@@ -106,7 +108,24 @@ func (t *task) writeStack(ctx context.Context, w plan.StackWrite) (string, error
 	if now == nil || !now.Role.Same(w.Before.Role) || !slices.Contains(owners, now.Tags[apis.AnnotationOwner]) {
 		return "", fmt.Errorf("%s: %w", w.Name, cfn.ErrConflict)
 	}
+	var live *policy.Role
+	if !w.Role.SameTrust(now.Role) {
+		live, err = t.liveRole(ctx, now.RoleARN)
+		if err != nil {
+			return "", err
+		}
+	}
+	w.Template = w.Role.Replacing(now.Role, live).Template(w.Name)
 	return now.RoleARN, t.stacks.Update(ctx, &now.Stack, w.Definition, policy.LogicalID)
+}
+
+func (t *task) liveRole(ctx context.Context, arn string) (live *policy.Role, err error) {
+	snapshot := t.newSnapshot()
+	err = t.readFresh(ctx, snapshot, func(needs *state.Needs) { live, _ = snapshot.Roles.Require(needs, policy.RoleName(arn)) })
+	if live == nil && err == nil {
+		err = errors.New(arn + " no longer exists")
+	}
+	return live, err
 }
 
 // checkBoundStacks fails with cfn.ErrConflict if someone has begun to retire a role that the change binds.

@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 
 	"github.com/addonctl/addonctl/internal/awsx"
+	"github.com/addonctl/addonctl/internal/kube"
 	"github.com/addonctl/addonctl/internal/observe"
 	"github.com/addonctl/addonctl/internal/parallel"
 	"github.com/addonctl/addonctl/internal/plan"
@@ -63,6 +64,7 @@ func (r *run) carryOut(ctx context.Context, change *plan.Change) Outcome {
 	t := &task{run: r, reporter: newReporter(r, change), input: r.plan.Input, change: change, roleARNs: map[string]string{}}
 	result, err := t.execute(ctx)
 	r.switches[change.ID].set(switched{})
+	r.unannotated[change.ID].set(switched{})
 	t.setStatus(ctx, result, err)
 	if err == nil && t.change != nil {
 		for _, role := range t.change.Bound {
@@ -80,7 +82,7 @@ func (r *run) carryOut(ctx context.Context, change *plan.Change) Outcome {
 var errChanged = errors.New("it has changed since it was read")
 
 func isConflict(err error) bool {
-	return errors.Is(err, errChanged) || errors.Is(err, cfn.ErrConflict) || awsx.Is(err, "ResourceInUseException")
+	return errors.Is(err, errChanged) || errors.Is(err, cfn.ErrConflict) || awsx.Is(err, "ResourceInUseException") || kube.IsConflict(err)
 }
 
 // execute attempts the change, and plans it again whenever someone else got there first. A nil change is planned first.
@@ -166,19 +168,30 @@ func (t *task) attempt(ctx context.Context) (switchResult, error) {
 		for _, write := range roles.Revoke {
 			t.warn("keeping the old policies of stack " + write.Name + ", for the next run to remove once the pods are healthy")
 		}
+		if roles.Narrow != nil {
+			t.warn(plan.KeptIRSAWarning(roles.Narrow, "it is left for the next run to remove once the pods are healthy"))
+		}
 		for _, old := range roles.Retire {
 			t.warn(plan.KeptRoleWarning(old.Stack, "it is left for the next run to remove once the pods are healthy"))
 		}
 		return result, nil
 	}
-	revoke := func(ctx context.Context) error { return t.writeStacks(ctx, roles.Revoke) }
+	revoke := func(ctx context.Context) error {
+		if err := t.writeStacks(ctx, roles.Revoke); err != nil {
+			return err
+		}
+		return t.narrow(ctx)
+	}
 	_, err = finishAll([]func(context.Context) error{revoke, t.retire}, func(step func(context.Context) error) (any, error) { return nil, step(ctx) })
 	return result, err
 }
 
 func (t *task) driver() driver {
-	if steps, ok := t.change.Steps.(*plan.AddonSteps); ok {
+	switch steps := t.change.Steps.(type) {
+	case *plan.AddonSteps:
 		return &addonDriver{task: t, steps: steps, watch: podWatch{started: time.Now()}}
+	case *plan.ServiceAccountSteps:
+		return &accountDriver{task: t, steps: steps}
 	}
 	return &associationDriver{task: t, steps: t.change.Steps.(*plan.AssociationSteps)}
 }
@@ -223,7 +236,7 @@ func (t *task) retryWhileRoleIsUnseen(ctx context.Context, send func() error) er
 		return awsx.Is(err, "InvalidParameterException") && awsx.Says(err, "does not exist", "Trust policy of the role")
 	}
 	limit := poll.StaleWindow
-	if len(t.roleARNs) > 0 {
+	if len(t.roleARNs)+len(t.planned.DependsOn) > 0 {
 		limit = iamLag
 	}
 	return poll.Retry(ctx, poll.Stack, min(limit, t.options.Timeout), isUnseen, send)

@@ -27,7 +27,7 @@ type Source struct {
 	Configs []*apis.ClusterConfig
 }
 
-// Parser is apis.Load or apis.LoadNames.
+// Parser is the Load of an apis.Loader.
 type Parser func(name string, text []byte) ([]*apis.ClusterConfig, error)
 
 // Load reads files, folders and standard input. Its error is apis.Problems: those of every file at once.

@@ -1,4 +1,4 @@
-// Package kube reads pods, restarts workloads and creates service accounts through a cluster's own API.
+// Package kube reads pods, restarts workloads and writes service accounts through a cluster's own API.
 //
 // It uses client-go's REST client with only the core, apps and batch groups, which keeps the binary small.
 // It never reads a Secret or deletes a pod.

@@ -49,6 +49,9 @@ func IsRefused(err error) bool {
 	return IsDenied(err) || apierrors.IsBadRequest(err) || apierrors.IsInvalid(err)
 }
 
+// IsConflict reports whether someone else wrote the object first.
+func IsConflict(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+
 func isBadCertificate(err error) bool {
 	_, ok := errors.AsType[*tls.CertificateVerificationError](err)
 	return ok

@@ -14,11 +14,11 @@ import (
 
 	"github.com/addonctl/addonctl/internal/policy"
 	"github.com/addonctl/addonctl/internal/state"
+	"github.com/addonctl/addonctl/pkg/apis"
 )
 
 // What the EKS webhook reads and adds.
 const (
-	roleAnnotation      = "eks.amazonaws.com/role-arn"
 	skipAnnotation      = "eks.amazonaws.com/skip-containers"
 	roleVariable        = "AWS_ROLE_ARN"
 	accessKeyVariable   = "AWS_ACCESS_KEY_ID"
@@ -36,7 +36,7 @@ func (c *Client) Pods(ctx context.Context, namespace string) (*state.Pods, error
 	accounts.Go(func() {
 		accountsErr = eachPage(ctx, c, c.core, "serviceaccounts", namespace, "", func(page *corev1.ServiceAccountList) {
 			for _, account := range page.Items {
-				found.Annotations[state.Account{Namespace: account.Namespace, Name: account.Name}] = account.Annotations[roleAnnotation]
+				found.Annotations[state.Account{Namespace: account.Namespace, Name: account.Name}] = account.Annotations[apis.RoleAnnotation]
 			}
 		})
 	})

@@ -43,11 +43,13 @@ type Reader struct {
 	// ManyStacks says that one listing of stacks is cheaper than asking for each name that does not exist.
 	ManyStacks bool
 
-	stackNames   parallel.Cache[struct{}, state.Fact[[]string]]
-	allStacks    parallel.Cache[struct{}, []*cfn.Stack]
-	clusterNames parallel.Cache[struct{}, []string]
-	users        parallel.Cache[string, []state.User]
-	kubernetes   parallel.Cache[string, *kube.Client]
-	workloads    parallel.Cache[string, state.WorkloadList]
-	pods         parallel.Cache[podsKey, *state.Pods]
+	stackNames      parallel.Cache[struct{}, state.Fact[[]string]]
+	allStacks       parallel.Cache[struct{}, []*cfn.Stack]
+	clusterNames    parallel.Cache[struct{}, []string]
+	users           parallel.Cache[string, []state.User]
+	kubernetes      parallel.Cache[string, *kube.Client]
+	workloads       parallel.Cache[string, state.WorkloadList]
+	serviceAccounts parallel.Cache[podsKey, map[state.Account]*state.ServiceAccount]
+	irsaRoles       parallel.Cache[string, map[string]string]
+	pods            parallel.Cache[podsKey, *state.Pods]
 }

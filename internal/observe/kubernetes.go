@@ -64,3 +64,13 @@ func (s *session) allWorkloads(ctx context.Context, _ string) (state.WorkloadLis
 	}
 	return s.workloads.Share(ctx, s.snapshot.Name, func() (state.WorkloadList, error) { return api.Workloads(ctx) })
 }
+
+func (s *session) serviceAccountsIn(ctx context.Context, namespace string) (map[state.Account]*state.ServiceAccount, error) {
+	api, err := s.kubernetesClient(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.serviceAccounts.Share(ctx, podsKey{s.snapshot.Name, namespace}, func() (map[state.Account]*state.ServiceAccount, error) {
+		return api.ServiceAccounts(ctx, namespace)
+	})
+}

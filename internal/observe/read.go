@@ -122,6 +122,10 @@ func (s *session) fetch(ctx context.Context, need state.Need) result {
 		return fetchEvidence(ctx, &t.Users, need, s.usersOf)
 	case &t.Pods:
 		return fetchEvidence(ctx, &t.Pods, need, s.podsIn)
+	case &t.ServiceAccounts:
+		return fetchEvidence(ctx, &t.ServiceAccounts, need, s.serviceAccountsIn)
+	case &t.IRSARoles:
+		return fetchEvidence(ctx, &t.IRSARoles, need, s.irsaRolesOf)
 	case &t.Workloads:
 		return fetchEvidence(ctx, &t.Workloads, need, s.workload)
 	case &t.WorkloadLists:

@@ -47,7 +47,7 @@ func (c *Client) stackAndTemplate(ctx context.Context, cluster, name string) (st
 	if found == nil {
 		return nil, "", err
 	}
-	stack = &state.Stack{Stack: *found, Subject: state.SubjectOf(found.Tags, cluster), RoleARN: found.Outputs[policy.LogicalID]}
+	stack = &state.Stack{Stack: *found, Subject: state.SubjectOf(found, cluster), RoleARN: found.Outputs[policy.LogicalID]}
 	if stack.Subject == nil {
 		return stack, "", nil
 	}
@@ -75,9 +75,13 @@ func (c *Client) readRole(ctx context.Context, stack *state.Stack, template stri
 func (r *Reader) roleStackNames(ctx context.Context, cluster string) (map[state.ID][]string, error) {
 	all, err := r.allStacks.Get(ctx, struct{}{}, func() ([]*cfn.Stack, error) { return r.Stacks.All(ctx) })
 	names := map[state.ID][]string{}
-	for _, stack := range all {
-		if subject := state.SubjectOf(stack.Tags, cluster); subject != nil {
-			names[subject.Owner] = append(names[subject.Owner], stack.Name)
+	for _, found := range all {
+		stack := state.Stack{Stack: *found, Subject: state.SubjectOf(found, cluster)}
+		if stack.Subject == nil {
+			continue
+		}
+		for _, owner := range stack.TaggedOwners() {
+			names[owner] = append(names[owner], stack.Name)
 		}
 	}
 	return names, err

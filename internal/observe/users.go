@@ -85,3 +85,22 @@ func (s *session) associationsOf(ctx context.Context, cluster string) ([]*state.
 	}
 	return read.each(ctx, cluster, ids)
 }
+
+func (s *session) irsaRolesOf(ctx context.Context, cluster string) (map[string]string, error) {
+	return shared(ctx, s, &s.irsaRoles, cluster, func() (map[string]string, error) {
+		names, err := s.addonNames(ctx, cluster)
+		if err != nil {
+			return nil, err
+		}
+		addons, err := parallel.Map(ctx, names, func(ctx context.Context, name string) (*state.Addon, error) {
+			return s.DescribeAddon(ctx, cluster, name)
+		})
+		roles := map[string]string{}
+		for _, addon := range withoutNils(addons) {
+			if addon.IRSARole != "" {
+				roles[addon.Name] = addon.IRSARole
+			}
+		}
+		return roles, err
+	})
+}

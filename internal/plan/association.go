@@ -24,6 +24,8 @@ type AssociationSteps struct {
 	Tags map[string]string
 
 	Update, Delete, CreateServiceAccount bool
+	// CanReturnToIRSA says that deleting it would put its pods back on the IRSA role that they are leaving.
+	CanReturnToIRSA bool
 }
 
 // Writes reports whether there is anything to send.
@@ -60,6 +62,10 @@ type associationEntry struct {
 	entryBase
 	apis.Association
 	found *state.Association // nil if there is none
+	// sharesRole says that its role is that of its service account's entry.
+	sharesRole bool
+	// notAdopted says why it does not keep its service account's role, if that is worth saying.
+	notAdopted string
 }
 
 func (p *planner) resolveAssociation(association apis.Association, field string) {
@@ -90,11 +96,15 @@ func (p *planner) resolveAssociation(association apis.Association, field string)
 		r.actions, _ = requiredActions(apis.VPCCNI, p.cluster, "", "")
 	}
 
+	if !e.resolveAdoption(r) {
+		return
+	}
 	ready := e.resolveRoles()
+	e.resolveMove()
 	if e.DeclaresRole() {
 		ready = e.resolveOldStacks(subjects, nonEmpty(live.RoleARN), live.Tags) && ready
 	}
-	ready = ready && e.resolveAssociationPods()
+	ready = ready && e.resolveAssociationPods() && e.resolveOldAnnotation()
 	if e.found == nil || e.restartsOntoPodIdentity() {
 		ready = e.resolveAgent(AgentActive, isForCNI) && ready
 	}
@@ -158,7 +168,7 @@ func (e *associationEntry) build(d *draft) {
 	live, settings := e.live(), e.settings()
 	steps := &AssociationSteps{
 		Before: e.found, Role: e.roles[0].binding, Settings: settings,
-		Update: e.found != nil && e.differs(), CreateServiceAccount: e.found == nil && e.CreateServiceAccount,
+		Update: e.found != nil && e.differs(), CreateServiceAccount: e.found == nil && e.CreateServiceAccount, CanReturnToIRSA: e.canReturnToIRSA(),
 	}
 	d.Steps, d.rolesBefore, d.rolesAfter = steps, policy.KeysOf(live.Roles()...), policy.KeysOf(settings.TargetRoleARN)
 	e.checkStandalone(&d.notes)
@@ -167,13 +177,14 @@ func (e *associationEntry) build(d *draft) {
 	}
 	e.claimAssociation(&d.notes, e.id, e.field)
 	e.checkAgent(&d.notes)
-	e.planRoles(d, rollout{})
+	e.checkSharedRole(&d.notes)
+	e.planRoles(d, rollout{moving: e.holdsPolicies()})
 	if settings.Policy != "" && !settings.DisableSessionTags {
 		d.refuse(e.field+".policy", "a session policy needs disableSessionTags: true", "set that, or clear it with policy: none")
 	}
 
-	if steps.CreateServiceAccount {
-		d.show(Line{Op: OpAdd, What: "service account", To: e.id.String(), Note: "if absent"})
+	if steps.CreateServiceAccount && e.annotated == nil {
+		d.show(Line{Op: OpAdd, What: whatServiceAccount, To: e.id.String(), Note: "if absent"})
 	}
 	d.showChange("association", "", policy.ShortARN(live.RoleARN), steps.Role.label())
 	d.showChange("target role", "", live.TargetRoleARN, settings.TargetRoleARN)

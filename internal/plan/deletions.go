@@ -21,7 +21,11 @@ func (e *entryBase) retirement(stack *state.Stack) Retirement {
 	if owner := e.Config.Annotation(apis.AnnotationOwner); owner != "" {
 		tags = append(tags, owner)
 	}
-	return Retirement{Stack: stack, Owner: e.id, OwnerTags: tags, Pods: e.irsaPods, sawPods: e.podsOrNil() != nil}
+	pods := e.irsaPods
+	if e.id.Kind != state.KindAddon {
+		pods = accountScope(e.id.Account()).Pods
+	}
+	return Retirement{Stack: stack, Owner: e.id, OwnerTags: tags, Pods: pods, sawPods: e.podsOrNil() != nil}
 }
 
 // wantEvidence asks for what it takes to judge each deletion. Only a plan that has one pays for that.
@@ -38,6 +42,12 @@ func (p *planner) wantEvidence() {
 				WantPods(r.stack, p.snapshot, p.needs)
 				WantNeighbours(r.stack, p.snapshot, p.needs)
 			}
+		}
+		if e.narrows || e.unannotates {
+			WantIRSAUsers(p.snapshot, p.needs)
+		}
+		if e.narrows {
+			p.snapshot.Roles.Want(p.needs, policy.RoleName(e.roles[0].binding.ARN))
 		}
 		for _, stack := range e.toRetire() {
 			WantRole(stack, p.snapshot, p.needs)
@@ -82,7 +92,7 @@ func (p *planner) usersThatStay() state.Fact[[]state.User] {
 	return users
 }
 
-// planDeletions judges each stack that a change would delete, and the pod identity agent.
+// planDeletions judges each stack that a change would delete, each trust that it would drop, and the pod identity agent.
 func (p *planner) planDeletions(plan *Plan, drafts []*draft) {
 	run := sync.OnceValue(func() *RunRoles {
 		if p.run != nil {
@@ -95,13 +105,21 @@ func (p *planner) planDeletions(plan *Plan, drafts []*draft) {
 		users.Value = usersAfter(users.Value, slices.Concat(run().changes, plan.Changes), p.snapshot.Time)
 		return users
 	})
-	planned := sync.OnceValue(func() ownCluster {
+	plannedPods := sync.OnceValue(func() state.Fact[*state.Pods] {
 		pods := p.snapshot.Pods.Get(state.AllNamespaces)
 		if pods.Present {
 			pods.Value = podsAfter(pods.Value, slices.Concat(run().changes, plan.Changes), p.snapshot.Time)
 		}
-		return ownCluster{plannedUsers(), pods}
+		return pods
 	})
+	planned := func() Evidence {
+		return Evidence{Snapshot: p.snapshot, Run: run(), plannedUsers: plannedUsers, plannedPods: plannedPods}
+	}
+	for _, d := range drafts {
+		if d.entry.narrows || d.entry.unannotates {
+			d.planEndOfMove(planned())
+		}
+	}
 	for _, d := range drafts {
 		for _, r := range d.Roles.DeleteFirst { // these go before anything has switched
 			if reasons := CanDeleteRole(r, Evidence{Snapshot: p.snapshot, Run: run()}); len(reasons) > 0 {
@@ -109,7 +127,10 @@ func (p *planner) planDeletions(plan *Plan, drafts []*draft) {
 			}
 		}
 		for _, stack := range d.entry.toRetire() {
-			d.planRetirement(stack, Evidence{Snapshot: p.snapshot, Run: run(), planned: planned})
+			d.planRetirement(stack, planned())
+		}
+		if d.entry.narrows && d.Roles.Narrow != nil {
+			d.planNarrowerRole(planned())
 		}
 		if steps, ok := d.Steps.(*AddonSteps); ok && steps.IfUnused {
 			p.keepAgentIfNeeded(d, CanDeleteAgent(plannedUsers()))

@@ -23,6 +23,8 @@ type draft struct {
 	// arn and tags are those that the add-on or association has after the switch, if it exists before and after.
 	arn  string
 	tags map[string]string
+	// afterGrant is the stack of an entry that narrows its role, as the earlier steps leave it.
+	afterGrant *state.Stack
 }
 
 func newDraft(e *entryBase) *draft {
@@ -41,6 +43,14 @@ func (d *draft) finish() {
 
 // planTags shows and returns the wanted tags that differ from the live ones. holder names what has them.
 func (d *draft) planTags(what, holder string, live, wanted map[string]string) map[string]string {
+	differing := d.showDiffering(what, live, wanted)
+	d.checkTagCount(holder, live, differing)
+	d.progress.track("tags of "+holder, withoutOldStackTags(live), withoutOldStackTags(mergeTags(live, differing)))
+	return differing
+}
+
+// showDiffering shows and returns the wanted tags, labels or annotations that differ from the live ones. "" means absent.
+func (n *notes) showDiffering(what string, live, wanted map[string]string) map[string]string {
 	differing := map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(wanted)) {
 		if live[key] == wanted[key] {
@@ -48,13 +58,11 @@ func (d *draft) planTags(what, holder string, live, wanted map[string]string) ma
 		}
 		differing[key] = wanted[key]
 		line := lineBetween(what, key, live[key], wanted[key])
-		if values.LooksSecret(key) {
+		if values.LooksSecret(key) || values.HoldsSecret(values.JSON(map[string]string{"from": line.From, "to": line.To})) {
 			line.From, line.To = "", values.Hidden
 		}
-		d.show(line)
+		n.show(line)
 	}
-	d.checkTagCount(holder, live, differing)
-	d.progress.track("tags of "+holder, withoutOldStackTags(live), withoutOldStackTags(mergeTags(live, differing)))
 	return differing
 }
 
@@ -86,7 +94,7 @@ func (d *draft) tagStack(stack *state.Stack, tags map[string]string) {
 }
 
 func newStackWrite(name string, before *state.Stack, after *policy.Role, tags map[string]string) StackWrite {
-	return StackWrite{Name: name, Before: before, Definition: cfn.Definition{Template: after.Template(name), NamedIAM: after.Name != "", Tags: tags}}
+	return StackWrite{Name: name, Before: before, Role: after, Definition: cfn.Definition{Template: after.Template(name), NamedIAM: after.Name != "", Tags: tags}}
 }
 
 // roleLabel tells an add-on's roles apart in a plan.

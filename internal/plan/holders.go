@@ -13,20 +13,25 @@ import (
 // Rules 2 and 3 of CanDeleteRole: who names a role, and which pods can still hold it.
 
 func (e Evidence) heldInOwnCluster(r Retirement) []Reason {
-	own := e.ownCluster()
-	reasons := e.heldIn("", own.users, own.pods.Value, r)
+	users, pods := e.ownUsers(), e.ownPods()
+	reasons := e.heldIn("", users, pods.Value, r)
 	hasOwner := func(user state.User) bool { return user.ID == r.Owner }
 	var owner *state.User
-	if i := slices.IndexFunc(own.users.Value, hasOwner); i >= 0 {
-		owner = &own.users.Value[i]
+	if i := slices.IndexFunc(users.Value, hasOwner); i >= 0 {
+		owner = &users.Value[i]
 	}
 	switch {
-	case own.users.Denied != nil:
+	case users.Denied != nil:
 		return reasons
-	case own.pods.Present:
-		return slices.Concat(reasons, e.heldThroughIRSA(r, own.pods.Value, owner), e.namedInTemplates(r.Stack))
-	case r.sawPods && own.pods.Denied != nil:
-		return append(reasons, Reason{Code: Unreadable, Detail: own.pods.Denied.Message})
+	case pods.Present:
+		// A delete is meant to cut off the owner's own pods. Preserved ones still have their service account.
+		isNotCutOff := func(account state.Account) bool {
+			_, exists := pods.Value.Annotations[account]
+			return exists || owner != nil || !r.Pods.MayInclude(account.Namespace, account.Name)
+		}
+		return slices.Concat(reasons, e.heldThroughIRSA(r.Stack, pods.Value, isNotCutOff), e.namedInTemplates(r.Stack, func(state.Account) bool { return true }))
+	case r.sawPods && pods.Denied != nil:
+		return append(reasons, Reason{Code: Unreadable, Detail: pods.Denied.Message})
 	}
 	return append(reasons, mayBeHeldThroughIRSA(r, e.Snapshot.Cluster().Cluster, owner)...)
 }
@@ -75,12 +80,12 @@ func (e Evidence) heldIn(cluster string, users state.Fact[[]state.User], pods *s
 	return reasons
 }
 
-// heldThroughIRSA looks for the role in annotations and containers. owner is nil if the role's add-on or association is gone.
-func (e Evidence) heldThroughIRSA(r Retirement, pods *state.Pods, owner *state.User) (reasons []Reason) {
-	key := policy.KeyOf(r.Stack.RoleARN)
+// heldThroughIRSA looks for a stack's role in the annotations and containers of the service accounts that count.
+func (e Evidence) heldThroughIRSA(stack *state.Stack, pods *state.Pods, counts func(state.Account) bool) (reasons []Reason) {
+	key := policy.KeyOf(stack.RoleARN)
 	var annotated []string
 	for account, annotation := range pods.Annotations {
-		if annotation != "" && policy.KeyOf(annotation) == key {
+		if annotation != "" && policy.KeyOf(annotation) == key && counts(account) {
 			annotated = append(annotated, account.String())
 		}
 	}
@@ -89,15 +94,12 @@ func (e Evidence) heldThroughIRSA(r Retirement, pods *state.Pods, owner *state.U
 	}
 	var holders, hiding []state.Pod
 	for account, running := range pods.ByAccount {
-		// A delete is meant to cut off the add-on's own pods. Preserved ones still have their service account.
-		_, exists := pods.Annotations[account]
-		isCutOff := !exists && owner == nil && r.Owner.Kind == state.KindAddon && r.Pods.MayInclude(account.Namespace, account.Name)
 		for _, pod := range running {
 			switch {
-			case isCutOff || r.Stack.OnlyDeletable():
-			case slices.Contains(pod.Roles, key):
+			case stack.OnlyDeletable():
+			case slices.Contains(pod.Roles, key) && counts(account):
 				holders = append(holders, pod)
-			case pod.HasHiddenRole && e.trusts(r.Stack.Role, account):
+			case pod.HasHiddenRole && e.trusts(stack.Role, account) && counts(account):
 				hiding = append(hiding, pod)
 			}
 		}
@@ -112,12 +114,11 @@ func (e Evidence) heldThroughIRSA(r Retirement, pods *state.Pods, owner *state.U
 }
 
 func (e Evidence) trusts(role *policy.Role, account state.Account) bool {
-	pods := policy.Pods{Method: policy.IRSA, Namespace: account.Namespace, Accounts: []string{account.Name}}
-	return role.WhyNotTrusted(pods, e.Snapshot.Cluster().Cluster) == ""
+	return role.TrustsAccount(account.Namespace, account.Name, e.Snapshot.Cluster().Cluster)
 }
 
 // namedInTemplates finds the workloads that give their pods the role themselves, and may have no pod just now.
-func (e Evidence) namedInTemplates(stack *state.Stack) []Reason {
+func (e Evidence) namedInTemplates(stack *state.Stack, counts func(state.Account) bool) []Reason {
 	if !stack.Role.TrustsIRSA(e.Snapshot.Cluster().Cluster) {
 		return nil
 	}
@@ -127,7 +128,7 @@ func (e Evidence) namedInTemplates(stack *state.Stack) []Reason {
 	}
 	var templates []state.Pod
 	for _, workload := range workloads.Value.All {
-		if slices.Contains(workload.Template.Roles, policy.KeyOf(stack.RoleARN)) {
+		if slices.Contains(workload.Template.Roles, policy.KeyOf(stack.RoleARN)) && counts(workload.Template.Account) {
 			templates = append(templates, workload.Template)
 		}
 	}
@@ -144,7 +145,9 @@ func mayBeHeldThroughIRSA(r Retirement, cluster policy.Cluster, owner *state.Use
 		return []Reason{{Code: PreservedForOther, Detail: stack.Tags[state.TagPreserved]}}
 	case !stack.Role.TrustsIRSA(cluster):
 		return nil
-	case owner == nil && stack.Protected && r.Owner.Kind == state.KindAddon:
+	case r.Owner.Kind != state.KindAddon:
+		return []Reason{{Code: PodsUnread}}
+	case owner == nil && stack.Protected:
 		return []Reason{{Code: MayBePreserved}}
 	case !stack.Role.TrustsIRSAOnlyFor(r.Pods, cluster):
 		return []Reason{{Code: TrustsOtherAccounts}}

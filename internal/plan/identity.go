@@ -129,10 +129,8 @@ func (e *addonEntry) resolveImplicit() bool {
 // hasRoleElsewhere reports whether something other than the add-on's entry gives one of its service accounts a role.
 func (e *addonEntry) hasRoleElsewhere() bool {
 	return len(e.standaloneFields()) > 0 || slices.ContainsFunc(e.accounts, func(account string) bool {
-		return e.snapshot.Associations.Get(state.AssociationID(e.namespace(), account)).Present ||
-			slices.ContainsFunc(e.Config.IAM.ServiceAccounts, func(sa apis.ServiceAccount) bool {
-				return sa.Metadata.Name == account && cmp.Or(sa.Metadata.Namespace, "default") == e.namespace()
-			})
+		entry, isListed := e.listedAccounts[state.Account{Namespace: e.namespace(), Name: account}]
+		return isListed && !entry.RoleOnly || e.snapshot.Associations.Get(state.AssociationID(e.namespace(), account)).Present
 	})
 }
 

@@ -2,6 +2,9 @@ package plan
 
 import (
 	"fmt"
+	"path"
+	"slices"
+	"strings"
 
 	"github.com/addonctl/addonctl/internal/state"
 	"github.com/addonctl/addonctl/pkg/apis"
@@ -27,6 +30,15 @@ type Options struct {
 	Mode Mode `json:"mode,omitzero"`
 	// Only limits the plan to one kind. The rest of the config still keeps the roles that it names.
 	Only state.Kind `json:"only,omitzero"`
+	// Skip leaves one kind out, in the same way.
+	Skip state.Kind `json:"skip,omitzero"`
+	// Include and Exclude choose among service accounts, by patterns of "namespace/name".
+	Include []string `json:"include,omitzero"`
+	Exclude []string `json:"exclude,omitzero"`
+	// OnlyMissing turns Delete to the service accounts that have a stack and are not listed.
+	OnlyMissing bool `json:"onlyMissing,omitzero"`
+	// OverrideServiceAccounts replaces a role that something else gave a service account.
+	OverrideServiceAccounts bool `json:"overrideServiceAccounts,omitzero"`
 	// Force overwrites conflicts and sends the update even if nothing differs.
 	// With Delete, it also deletes what the cluster still needs.
 	Force bool `json:"force,omitzero"`
@@ -43,7 +55,18 @@ type Options struct {
 	Preserve bool `json:"preserve,omitzero"`
 }
 
-func (o Options) coversKind(kind state.Kind) bool { return o.Only == "" || o.Only == kind }
+func (o Options) coversKind(kind state.Kind) bool {
+	return (o.Only == "" || o.Only == kind) && o.Skip != kind
+}
+
+func (o Options) covers(id state.ID) bool {
+	matches := func(pattern string) bool { // as in eksctl, * also matches the slash
+		matched, _ := path.Match(strings.ReplaceAll(pattern, "/", ":"), id.Namespace+":"+id.Name)
+		return matched
+	}
+	isChosen := (len(o.Include) == 0 || slices.ContainsFunc(o.Include, matches)) && !slices.ContainsFunc(o.Exclude, matches)
+	return o.coversKind(id.Kind) && (id.Kind != state.KindServiceAccount || isChosen)
+}
 
 // Input is what a plan is made from, besides the snapshot.
 type Input struct {
@@ -72,17 +95,19 @@ func (in Input) isReplan() bool { return in.run != nil }
 
 // covers reports whether a thing is in the plan's scope.
 func (in Input) covers(id state.ID) bool {
-	return in.Options.coversKind(id.Kind) && (!in.isReplan() || id == in.only)
+	return in.Options.covers(id) && (!in.isReplan() || id == in.only)
 }
 
 // prunes reports whether things of a kind are pruned. The file must have their section, even if that is empty.
 func (in Input) prunes(kind state.Kind) bool {
-	hasSection := in.Config.Addons != nil
-	if kind == state.KindAssociation {
-		hasSection = in.Config.IAM.PodIdentityAssociations != nil
+	hasSection := map[state.Kind]bool{
+		state.KindAddon: in.Config.Addons != nil, state.KindAssociation: in.Config.IAM.PodIdentityAssociations != nil,
+		state.KindServiceAccount: in.Config.IAM.ServiceAccounts != nil,
 	}
-	return in.Options.Prune && hasSection && in.Options.coversKind(kind)
+	return in.removesUnlisted() && hasSection[kind] && in.Options.coversKind(kind)
 }
+
+func (in Input) removesUnlisted() bool { return in.Options.Prune || in.Options.OnlyMissing }
 
 // Check refuses what can be seen to be wrong without reading anything.
 func (in Input) Check() error {
@@ -98,7 +123,18 @@ func (in Input) Check() error {
 	if !in.Options.coversKind(state.KindAssociation) {
 		inScope.IAM.PodIdentityAssociations = nil
 	}
-	problems := inScope.RequireWork(in.Options.Prune)
+	if !in.Options.coversKind(state.KindServiceAccount) {
+		inScope.IAM.ServiceAccounts = nil
+	}
+	problems := inScope.RequireWork(in.removesUnlisted())
+	for _, pattern := range slices.Concat(in.Options.Include, in.Options.Exclude) {
+		if _, err := path.Match(pattern, ""); err != nil || strings.Contains(pattern, "{") {
+			problems = append(problems, apis.Problem{Message: fmt.Sprintf("%q is not a pattern", pattern), Remedy: "write it like apps/api or apps/*"})
+		}
+	}
+	if in.Options.OnlyMissing && (in.Options.Mode != Delete || in.Options.Only != state.KindServiceAccount || !in.Config.FromFile()) {
+		problems = append(problems, apis.Problem{Message: "--only-missing is for delete iamserviceaccount with a file", Remedy: "add -f FILE"})
+	}
 	if in.Options.Prune && in.Config.Annotation(apis.AnnotationOwner) == "" {
 		problems = append(problems, in.Config.Problem("metadata.annotations", "--prune needs the annotation "+apis.AnnotationOwner,
 			"set it, and run update once so that what the file lists is tagged with it"))

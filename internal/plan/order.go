@@ -12,16 +12,19 @@ import (
 // order says which changes must wait for which.
 func (p *planner) order(drafts []*draft) {
 	addons := map[string]*draft{}
-	var associations []state.ID
+	// underIAM are the associations and service accounts that are written.
+	var underIAM []state.ID
+	writes := map[state.ID]bool{}
 	for i, d := range drafts {
 		switch p.entries[i].(type) {
 		case *addonEntry:
 			addons[d.ID.Name] = d
-		case *associationEntry:
+		case *associationEntry, *accountEntry:
 			if d.Action != None {
-				associations = append(associations, d.ID)
+				underIAM = append(underIAM, d.ID)
 			}
 		}
+		writes[d.ID] = d.Action != None
 	}
 	chain := slices.DeleteFunc(p.Config.Order(), func(name string) bool { return addons[name] == nil })
 	for i, d := range drafts {
@@ -33,10 +36,18 @@ func (p *planner) order(drafts []*draft) {
 			for _, name := range slices.Concat(chain[:max(slices.Index(chain, e.Name), 0)], installedFirst(e.Name, addons)) {
 				d.DependsOn = append(d.DependsOn, state.AddonID(name))
 			}
-			d.DependsOn = append(d.DependsOn, slices.DeleteFunc(slices.Clone(associations), func(id state.ID) bool { return !e.mayRunAs(id) })...)
+			d.DependsOn = append(d.DependsOn, slices.DeleteFunc(slices.Clone(underIAM), func(id state.ID) bool { return !e.mayRunAs(id) })...)
 		case addonRemoval:
 			if d.ID == agentID {
 				d.DependsOn = othersThatMayChange(drafts, d)
+			}
+		case *associationEntry, associationRemoval: // the service account is ready before its association comes or goes
+			if account := d.ID.Account(); p.accounts[account] != nil && writes[account.ID()] {
+				d.DependsOn = append(d.DependsOn, account.ID())
+			}
+		case accountRemoval:
+			if association := d.ID.Account().AssociationID(); writes[association] {
+				d.DependsOn = append(d.DependsOn, association)
 			}
 		}
 		slices.SortFunc(d.DependsOn, state.Compare)

@@ -35,7 +35,7 @@ func (p *Plan) Pending() bool {
 	return slices.ContainsFunc(p.Changes, func(c *Change) bool { return c.Action != None })
 }
 
-// Action is what happens to an add-on or association as a whole.
+// Action is what happens to an add-on, association or service account as a whole.
 type Action string
 
 // The actions.
@@ -46,7 +46,7 @@ const (
 	Remove Action = "delete"
 )
 
-// Change is the work on one add-on or standalone association.
+// Change is the work on one add-on, standalone association or service account.
 type Change struct {
 	ID       state.ID
 	Action   Action
@@ -69,7 +69,7 @@ type Change struct {
 	progress  Progress
 }
 
-// Steps is the work on the thing itself: an *AddonSteps or an *AssociationSteps.
+// Steps is the work on the thing itself: an *AddonSteps, *AssociationSteps or *ServiceAccountSteps.
 type Steps interface {
 	// Writes reports whether there is anything to send.
 	Writes() bool
@@ -78,7 +78,7 @@ type Steps interface {
 	userAfter(user state.User, now time.Time) (state.User, bool)
 }
 
-// RoleSteps is the work on the roles of one add-on or association, in order.
+// RoleSteps is the work on the roles of one change, in order.
 type RoleSteps struct {
 	// Busy stacks must become idle, and then the change is planned again.
 	Busy []*state.Stack
@@ -87,24 +87,26 @@ type RoleSteps struct {
 	Grant       []StackWrite
 	// Bind names the stacks whose roles are about to be bound, which must still exist then.
 	Bind []string
-	// Revoke and Retire come only once the pods have switched and are healthy.
+	// Revoke, Narrow and Retire come only once the pods have switched and are healthy.
 	Revoke []StackWrite
+	Narrow *Narrowing
 	Retire []Retirement
 	// RevokeAfter are other add-ons whose pods run on a role of Revoke, and have to be healthy first.
 	RevokeAfter []state.ID
-	// Kept has the warning for each old stack that stays.
+	// Kept has the warning for each old stack or trust that stays.
 	Kept []string
 }
 
 func (s RoleSteps) empty() bool {
-	return len(s.Busy)+len(s.DeleteFirst)+len(s.Grant)+len(s.Revoke)+len(s.Retire) == 0
+	return len(s.Busy)+len(s.DeleteFirst)+len(s.Grant)+len(s.Revoke)+len(s.Retire) == 0 && s.Narrow == nil
 }
 
 // StackWrite creates a stack, or updates Before.
 type StackWrite struct {
 	Name   string
 	Before *state.Stack
-	// Definition is empty if only Protection changes.
+	// Role and Definition are empty if only Protection changes.
+	Role *policy.Role
 	cfn.Definition
 	Protection *bool
 }

@@ -22,6 +22,12 @@ type planner struct {
 	entries []entry
 	// addons are the entries that install or update an add-on that EKS knows.
 	addons []*addonEntry
+	// accounts are the entries that create or update a service account.
+	accounts map[state.Account]*accountEntry
+	// These two are what the config lists, whatever the scope.
+	listedAccounts      map[state.Account]apis.ServiceAccount
+	listedAssociations  map[state.Account]apis.Association
+	hasWarnedOfAccounts bool
 	// newStacks are the names that were chosen for stacks that do not exist yet.
 	newStacks map[string]bool
 	// associationFields holds the field that asks for each association.
@@ -32,7 +38,7 @@ type planner struct {
 	notes
 }
 
-// entry is an add-on or association that the plan covers, resolved against the snapshot.
+// entry is an add-on, association or service account that the plan covers, resolved against the snapshot.
 type entry interface {
 	base() *entryBase
 	build(*draft)
@@ -53,6 +59,11 @@ type entryBase struct {
 	mayChange bool
 	agent     AgentNeed
 	podSteps  PodSteps
+	// narrows says that its role is to stop trusting some service accounts through IRSA, once there is proof.
+	narrows bool
+	// annotated is an association's service account, if its annotation names the same role. unannotates says that that is to go.
+	annotated   *state.ServiceAccount
+	unannotates bool
 }
 
 func (e *entryBase) base() *entryBase { return e }
@@ -69,9 +80,6 @@ func Build(in Input, snapshot *state.Snapshot) (*Plan, error) {
 	if status := p.cluster.Status; status != types.ClusterStatusActive && status != types.ClusterStatusUpdating {
 		p.refuse("metadata.name", fmt.Sprintf("the cluster is %s", status), "run again once it is ACTIVE")
 	}
-	if len(in.Config.IAM.ServiceAccounts) > 0 {
-		p.warn("iam.serviceAccounts is left to eksctl")
-	}
 	p.checkPodsWereRead()
 	plan := &Plan{Input: in, Cluster: p.cluster, before: p.usersBefore()}
 	drafts := make([]*draft, len(p.entries))
@@ -79,6 +87,7 @@ func Build(in Input, snapshot *state.Snapshot) (*Plan, error) {
 		drafts[i] = newDraft(e.base())
 		e.build(drafts[i])
 		drafts[i].planRestarts()
+		drafts[i].warnOfUnsupportedPods()
 		plan.Changes = append(plan.Changes, &drafts[i].Change)
 	}
 	p.planDeletions(plan, drafts)
@@ -100,6 +109,7 @@ func Build(in Input, snapshot *state.Snapshot) (*Plan, error) {
 // resolve works out what each entry means, as far as the snapshot allows, and notes the facts that it lacks.
 func resolve(in Input, snapshot *state.Snapshot) *planner {
 	p := newPlanner(in, snapshot, &state.Needs{})
+	p.indexConfig()
 	for i, addon := range in.Config.Addons {
 		switch id := state.AddonID(addon.Name); {
 		case !in.covers(id):
@@ -107,6 +117,15 @@ func resolve(in Input, snapshot *state.Snapshot) *planner {
 			p.resolveAddonRemoval(addon.Name, apis.AddonField(i))
 		default:
 			p.resolveAddon(addon, apis.AddonField(i))
+		}
+	}
+	for i, account := range in.Config.IAM.ServiceAccounts {
+		switch {
+		case !in.covers(state.AccountOf(account).ID()) || in.Options.OnlyMissing:
+		case in.Options.Mode == Delete:
+			p.resolveAccountRemoval(account, apis.ServiceAccountField(i))
+		default:
+			p.resolveServiceAccount(account, apis.ServiceAccountField(i))
 		}
 	}
 	for i, association := range in.Config.IAM.PodIdentityAssociations {
@@ -132,6 +151,17 @@ func newPlanner(in Input, snapshot *state.Snapshot, needs *state.Needs) *planner
 	}
 	p.cluster, _ = snapshot.Clusters.Require(needs, snapshot.Name)
 	return p
+}
+
+func (p *planner) indexConfig() {
+	p.accounts = map[state.Account]*accountEntry{}
+	p.listedAccounts, p.listedAssociations = map[state.Account]apis.ServiceAccount{}, map[state.Account]apis.Association{}
+	for _, entry := range p.Config.IAM.ServiceAccounts {
+		p.listedAccounts[state.AccountOf(entry)] = entry
+	}
+	for _, entry := range p.Config.IAM.PodIdentityAssociations {
+		p.listedAssociations[state.Account{Namespace: entry.Namespace, Name: entry.ServiceAccountName}] = entry
+	}
 }
 
 // withOwner adds the file's owner, if it has one, to some tags.

@@ -104,7 +104,7 @@ func TestAMoveToPodIdentity(t *testing.T) {
 func TestAScopeNeverChangesTheConfig(t *testing.T) {
 	const body = "addons: [{name: external-dns, version: latest, tags: {a: b}}]\n" +
 		"iam: {podIdentityAssociations: [{namespace: apps, serviceAccountName: api, permissionPolicyARNs: [" + policyA + "]}]}"
-	for options, want := range map[Options][]Action{
+	for options, want := range map[*Options][]Action{
 		{}:                            {Update, Create},
 		{Mode: CreateOnly}:            {None, Create},
 		{Only: state.KindAddon}:       {Update},
@@ -112,7 +112,7 @@ func TestAScopeNeverChangesTheConfig(t *testing.T) {
 	} {
 		f := newFixture(t)
 		f.install(dns)
-		plan, err := f.build(body, options)
+		plan, err := f.build(body, *options)
 		f.equal("error", err, nil)
 		var actions []Action
 		for _, change := range plan.Changes {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/addonctl/addonctl/internal/policy"
 	"github.com/addonctl/addonctl/internal/state"
 )
 
@@ -37,6 +38,20 @@ func (d *draft) planRestarts() {
 	}
 }
 
+// warnOfUnsupportedPods names the pods that have an association where pod identity does not work.
+func (d *draft) warnOfUnsupportedPods() {
+	pods := d.entry.podsOrNil()
+	for _, r := range d.entry.roles {
+		if pods == nil || r.Method != policy.PodIdentity {
+			continue
+		}
+		if unsupported := podsWhere(pods.ByAccount[r.associationID().Account()], func(pod state.Pod) bool { return pod.Platform != "" }); len(unsupported) > 0 {
+			d.warn("pod identity does not work on %s, so new pods of %s will have no role while there is an association; keep them on IRSA",
+				unsupported[0].Platform, state.JoinWorkloads(unsupported))
+		}
+	}
+}
+
 // showAccessLoss names the running workloads whose role a delete takes away.
 func (d *draft) showAccessLoss(hasRole func(state.Pod) bool) {
 	if !d.Pods.WereRead {
@@ -51,7 +66,10 @@ func (d *draft) showAccessLoss(hasRole func(state.Pod) bool) {
 	for _, account := range accounts {
 		losing = append(losing, pods.ByAccount[account]...)
 	}
-	for _, workload := range state.WorkloadsOf(slices.DeleteFunc(losing, func(pod state.Pod) bool { return pod.Terminating() || !hasRole(pod) })) {
+	keepsAccess := func(pod state.Pod) bool {
+		return pod.Terminating() || !hasRole(pod) || slices.Contains(d.Pods.Restart, pod.Workload)
+	}
+	for _, workload := range state.WorkloadsOf(slices.DeleteFunc(losing, keepsAccess)) {
 		d.show(Line{Op: OpRemove, What: whatAccess, From: workload.String(), Risk: AccessLoss})
 	}
 }

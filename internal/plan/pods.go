@@ -50,9 +50,9 @@ func (s PodSteps) condition() string {
 	return ""
 }
 
-// replacesPodsOfAssociation reports whether the switch replaces the pods that use a standalone association.
-func (s PodSteps) replacesPodsOfAssociation(id state.ID) bool {
-	return s.ReplacesPods && id.Kind == state.KindAssociation && id.Namespace == s.Scope.Namespace && slices.Contains(s.Scope.Accounts, id.Name)
+// replacesPodsOfAccount reports whether the switch replaces the pods that use a standalone association or a service account.
+func (s PodSteps) replacesPodsOfAccount(id state.ID) bool {
+	return s.ReplacesPods && id.Kind != state.KindAddon && id.Namespace == s.Scope.Namespace && slices.Contains(s.Scope.Accounts, id.Name)
 }
 
 // annotationAfter returns what becomes of a service account's annotation. EKS takes away only one of its own.
@@ -70,7 +70,7 @@ func (p *planner) podsOrNil() *state.Pods {
 
 // resolvePods finds the outdated workloads, if the entry gives a reason to read Kubernetes. identityOf is nil for a delete.
 func (e *entryBase) resolvePods(scope PodScope, effect podEffect, identityOf identityFunc) bool {
-	scope.hasOldRole = len(e.oldStacks) > 0
+	scope.hasOldRole = len(e.oldStacks) > 0 || e.narrows
 	e.podSteps = PodSteps{Scope: &scope, podEffect: effect}
 	mayRestart := e.Options.Restart && identityOf != nil && (len(scope.Accounts)+len(scope.irsaRoles) > 0 || scope.guessFor != "")
 	if !effect.ChangesIdentity && !scope.hasOldRole && !mayRestart {
@@ -85,7 +85,7 @@ func (e *entryBase) resolvePods(scope PodScope, effect podEffect, identityOf ide
 	if mayRestart {
 		scope.podless = e.podlessIn(scope.Namespace)
 	}
-	e.podSteps.Outdated = slices.DeleteFunc(scope.findOutdated(pods.Value, nil, identityOf, e.snapshot, e.needs), e.leavesToAssociation)
+	e.podSteps.Outdated = slices.DeleteFunc(scope.findOutdated(pods.Value, nil, identityOf, e.snapshot, e.needs), e.leavesToIAM)
 	for _, o := range e.podSteps.Outdated {
 		if e.Options.Restart && o.CannotRestart == "" {
 			e.podSteps.Restart = append(e.podSteps.Restart, o.WorkloadName)
@@ -110,11 +110,12 @@ func (p *planner) podlessIn(namespace string) []state.Pod {
 	return p.podless[namespace]
 }
 
-// leavesToAssociation reports whether an add-on's workload is restarted by an entry under iam, so that it is not planned twice.
-func (e *entryBase) leavesToAssociation(o Outdated) bool {
-	isListed := func(a apis.Association) bool { return a.Key() == o.account.String() }
-	return e.id.Kind == state.KindAddon && !e.podSteps.ReplacesPods && e.Options.coversKind(state.KindAssociation) &&
-		slices.ContainsFunc(e.Config.IAM.PodIdentityAssociations, isListed)
+// leavesToIAM reports whether an add-on's workload is restarted by an entry under iam, so that it is not planned twice.
+func (e *entryBase) leavesToIAM(o Outdated) bool {
+	_, hasAssociation := e.listedAssociations[o.account]
+	account, hasAccount := e.listedAccounts[o.account]
+	byAccount := hasAccount && !account.RoleOnly && len(e.roles) == 0 && !o.Identity.OnPodIdentity && e.Options.covers(o.account.ID())
+	return e.id.Kind == state.KindAddon && !e.podSteps.ReplacesPods && (hasAssociation && e.Options.coversKind(state.KindAssociation) || byAccount)
 }
 
 // restartsOntoPodIdentity reports whether the entry restarts a workload whose new pods need the agent.
@@ -168,22 +169,28 @@ func (e *addonEntry) retriesRollout() bool {
 	return e.sends() && (!e.live().Active() || e.lastUpdate.Failed())
 }
 
-func (e *associationEntry) podScope() PodScope {
-	return PodScope{Pods: policy.Pods{Namespace: e.Namespace, Accounts: []string{e.ServiceAccountName}}}
+func accountScope(account state.Account) PodScope {
+	return PodScope{Pods: policy.Pods{Namespace: account.Namespace, Accounts: []string{account.Name}}}
+}
+
+// addonReplacingPods returns the add-on that uses an association or service account, is rolled out after it, and so sees to the pods.
+func (p *planner) addonReplacingPods(id state.ID) *addonEntry {
+	for _, addon := range p.addons {
+		if addon.podSteps.replacesPodsOfAccount(id) && addon.sends() { // in this order, as sends parses the values
+			return addon
+		}
+	}
+	return nil
 }
 
 func (e *associationEntry) resolveAssociationPods() bool {
-	// An add-on that uses the association is rolled out after it, and so sees to the pods.
-	for _, addon := range e.addons {
-		if !addon.podSteps.replacesPodsOfAssociation(e.id) || !addon.sends() { // in this order, as sends parses the values
-			continue
-		}
+	if addon := e.addonReplacingPods(e.id); addon != nil {
 		if e.differs() {
 			addon.changingAccounts = append(addon.changingAccounts, e.ServiceAccountName)
 		}
 		return addon.resolveAddonPods()
 	}
-	return e.resolvePods(e.podScope(), podEffect{ChangesIdentity: e.differs()}, func(state.Account, *state.Association, string) state.Identity {
+	return e.resolvePods(accountScope(e.id.Account()), podEffect{ChangesIdentity: e.differs()}, func(state.Account, *state.Association, string) state.Identity {
 		if e.differs() {
 			return state.ChangedAt(e.snapshot.Time)
 		}

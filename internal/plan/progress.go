@@ -24,6 +24,11 @@ func (p Progress) track(field string, states ...any) {
 	p[field] = slices.Compact(digests)
 }
 
+// extend adds a last value to a field.
+func (p Progress) extend(field string, value any) {
+	p[field] = slices.Compact(append(p[field], values.Hash(value)))
+}
+
 func (p Progress) trackIf(changes bool, field string, now, wanted any) {
 	if !changes {
 		wanted = now

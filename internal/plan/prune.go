@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -10,7 +11,7 @@ import (
 
 // resolvePruned adds a removal for everything that has the file's owner tag and is no longer listed.
 func (p *planner) resolvePruned() {
-	if !p.Options.Prune {
+	if !p.removesUnlisted() {
 		return
 	}
 	stacks, hasStacks := p.snapshot.RoleStackNames.Want(p.needs, p.snapshot.Name)
@@ -30,6 +31,8 @@ func (p *planner) resolvePruned() {
 		case listed[id] || !p.covers(id) || !p.prunes(id.Kind):
 		case id.Kind == state.KindAddon:
 			p.resolvePrunedAddon(id)
+		case id.Kind == state.KindServiceAccount:
+			p.resolvePrunedAccount(id)
 		default:
 			p.resolvePrunedAssociation(id)
 		}
@@ -43,6 +46,9 @@ func (p *planner) listed() map[state.ID]bool {
 	}
 	for _, association := range p.Config.IAM.PodIdentityAssociations {
 		ids[state.AssociationID(association.Namespace, association.ServiceAccountName)] = true
+	}
+	for account := range p.listedAccounts {
+		ids[account.ID()] = true
 	}
 	return ids
 }
@@ -69,7 +75,55 @@ func (p *planner) existing() (ids []state.ID, ready bool) {
 			}
 		}
 	}
-	return ids, hasAddons && hasAssociations
+	accounts, hasAccounts := p.ownedAccounts()
+	return append(ids, accounts...), hasAddons && hasAssociations && hasAccounts
+}
+
+// ownedAccounts returns the service accounts that bear the file's owner themselves, as they have no stack.
+func (p *planner) ownedAccounts() (ids []state.ID, ready bool) {
+	if !p.Options.Prune || !p.prunes(state.KindServiceAccount) {
+		return nil, true
+	}
+	accounts, ready := p.snapshot.ServiceAccounts.Want(p.needs, state.AllNamespaces)
+	if accounts.Denied != nil {
+		p.warnOfUnreadAccounts(accounts.Denied)
+	}
+	for _, account := range accounts.Value {
+		if p.ownsAccount(account) {
+			ids = append(ids, account.ID())
+		}
+	}
+	return ids, ready
+}
+
+func (p *planner) ownsAccount(account *state.ServiceAccount) bool {
+	return p.Options.Prune && account != nil && p.Config.Owns(account.Annotations.Values)
+}
+
+func (p *planner) resolvePrunedAccount(id state.ID) {
+	account := id.Account()
+	accounts, hasAccounts := p.snapshot.ServiceAccounts.Want(p.needs, state.AllNamespaces)
+	association, hasAssociation := p.listedAssociations[account]
+	ready := p.wantAllStacksOf(id) && (!hasAssociation || p.wantAllStacksOf(account.AssociationID()))
+	if !ready || !hasAccounts {
+		return
+	}
+	stack, live := cmp.Or(p.stacks.Of(id)...), accounts.Value[account]
+	isMoving := hasAssociation && (association.RoleARN == "" && stack != nil && !p.hasOwnStack(account.AssociationID()) ||
+		association.RoleARN != "" && (stack.Holds(association.RoleARN) || association.RoleARN == live.Role()))
+	isMissing := p.Options.OnlyMissing && stack != nil && account != state.AWSNode && !p.isAnotherOwners(stack.Tags)
+	if !isMoving && (isMissing || p.Options.Prune && p.ownsStacksOf(id) || p.ownsAccount(live)) {
+		p.resolveAccountRemoval(nameOnly(account), "")
+	}
+}
+
+// removes reports whether the run deletes a live association.
+func (p *planner) removes(association *state.Association) bool {
+	_, isListed := p.listedAssociations[association.Account()]
+	if p.Options.Mode == Delete {
+		return isListed && p.Options.coversKind(state.KindAssociation)
+	}
+	return !isListed && p.prunes(state.KindAssociation) && association.OwnerARN == "" && p.Config.Owns(association.Tags)
 }
 
 func (p *planner) resolvePrunedAddon(id state.ID) {
@@ -91,11 +145,11 @@ func (p *planner) resolvePrunedAssociation(id state.ID) {
 
 // ownsStacksOf reports whether something has stacks, and all have the file's owner tag.
 func (p *planner) ownsStacksOf(id state.ID) bool {
-	stacks := p.stacks.Of(id)
+	stacks := p.stacksOf(id)
 	return p.wantAllStacksOf(id) && len(stacks) > 0 && !slices.ContainsFunc(stacks, func(s *state.Stack) bool { return !p.Config.Owns(s.Tags) })
 }
 
-// wantAllStacksOf asks for every stack that has the tags of an add-on or association, whatever its name.
+// wantAllStacksOf asks for every stack that has the tags of an owner, whatever its name.
 func (p *planner) wantAllStacksOf(id state.ID) bool {
 	names, ok := p.snapshot.RoleStackNames.Want(p.needs, p.snapshot.Name)
 	return ok && p.wantStacks(names.Value[id], optional)

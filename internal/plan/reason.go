@@ -37,9 +37,16 @@ const (
 	MayBePreserved      ReasonCode = "may-be-preserved"
 	TrustsOtherAccounts ReasonCode = "trusts-other-accounts"
 	PodsNotReplaced     ReasonCode = "pods-not-replaced"
+	PodsUnread          ReasonCode = "pods-unread"
 
 	NeighboursUnlisted ReasonCode = "neighbours-unlisted"
 	Unreadable         ReasonCode = "unreadable"
+)
+
+// The further reasons of CanEndMove.
+const (
+	NoPodIdentity        ReasonCode = "no-pod-identity"
+	CrashesOnPodIdentity ReasonCode = "crashes-on-pod-identity"
 )
 
 // Reason is one reason to keep a role.
@@ -111,6 +118,12 @@ func (r Reason) String() string {
 		return "it trusts service accounts other than the add-on's own, whose pods may use it; " + deleteYourself
 	case PodsNotReplaced:
 		return "EKS replaces no pod when an IRSA role changes, so those of " + user + " may still use it; restart them, and " + deleteYourself
+	case PodsUnread:
+		return "it trusts IRSA, and only Kubernetes can show that no pod has it; a run that can read the pods deletes it"
+	case NoPodIdentity:
+		return r.Detail + ", where pod identity does not work; put the service account back under iam.serviceAccounts, and delete its association"
+	case CrashesOnPodIdentity:
+		return "pods of " + r.Detail + " crash on pod identity; it is free once they run"
 	case NeighboursUnlisted:
 		return "other clusters of the region may use it, and " + r.Detail
 	case Unreadable:

@@ -43,7 +43,7 @@ func (p *planner) resolveAddonRemoval(name, field string) {
 func (p *planner) resolveAssociationRemoval(id state.ID, field string) {
 	e := p.newAssociationEntry(apis.Association{Namespace: id.Namespace, ServiceAccountName: id.Name}, field)
 	if e.resolveFound() && e.resolveRemoval(e.found != nil, e.subjects(), nonEmpty(e.live().RoleARN), e.live().Tags, required) &&
-		e.resolvePods(e.podScope(), podEffect{ChangesIdentity: e.found != nil}, nil) {
+		e.resolvePods(accountScope(id.Account()), podEffect{ChangesIdentity: e.found != nil}, e.identityWithoutAssociation()) {
 		p.entries = append(p.entries, associationRemoval{e})
 	}
 }
@@ -55,7 +55,7 @@ func (e *entryBase) resolveRemoval(exists bool, subjects []state.Subject, roles 
 	if !exists { // nothing is left to name a stack that an earlier run did not get to
 		ready = e.wantAllStacksOf(e.id) && ready
 	}
-	e.oldStacks, e.mayChange = e.stacks.Of(e.id), true
+	e.oldStacks, e.mayChange = e.stacksOf(e.id), true
 	return ready
 }
 

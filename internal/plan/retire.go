@@ -17,7 +17,7 @@ type Retirement struct {
 	// Owner is whose stack it must be, and OwnerTags are the values that its owner tag may have.
 	Owner     state.ID
 	OwnerTags []string
-	// Pods describes the owning add-on's own service accounts.
+	// Pods describes the owner's own service accounts.
 	Pods policy.Pods
 	// TaggedARN is that of the add-on or association, if one of its tags remembers the stack.
 	TaggedARN string
@@ -31,20 +31,23 @@ type Evidence struct {
 	Run      *RunRoles
 	// RollingBack are the changes that were to leave the role, have failed, and may be put back on it.
 	RollingBack []state.ID
-	// planned, if set, stands for the role's own cluster as it will be once the plan has succeeded.
-	planned func() ownCluster
+	// These, if set, stand for the role's own cluster as it will be once the plan has succeeded.
+	plannedUsers func() state.Fact[[]state.User]
+	plannedPods  func() state.Fact[*state.Pods]
 }
 
-type ownCluster struct {
-	users state.Fact[[]state.User]
-	pods  state.Fact[*state.Pods]
-}
-
-func (e Evidence) ownCluster() ownCluster {
-	if e.planned != nil {
-		return e.planned()
+func (e Evidence) ownUsers() state.Fact[[]state.User] {
+	if e.plannedUsers != nil {
+		return e.plannedUsers()
 	}
-	return ownCluster{e.Snapshot.Users.Get(e.Snapshot.Name), e.Snapshot.Pods.Get(state.AllNamespaces)}
+	return e.Snapshot.Users.Get(e.Snapshot.Name)
+}
+
+func (e Evidence) ownPods() state.Fact[*state.Pods] {
+	if e.plannedPods != nil {
+		return e.plannedPods()
+	}
+	return e.Snapshot.Pods.Get(state.AllNamespaces)
 }
 
 // EvidenceStage asks for one part of what CanDeleteRole needs about a stack.
@@ -107,10 +110,8 @@ func CanDeleteRole(r Retirement, e Evidence) []Reason {
 	for _, id := range e.RollingBack {
 		reasons = append(reasons, Reason{Code: MayRollBack, User: id})
 	}
-	// Pods may be gone in a moment, so any other reason comes first.
-	slices.SortStableFunc(reasons, func(a, b Reason) int { return min(len(a.Pods), 1) - min(len(b.Pods), 1) })
 	if len(reasons) > 0 || !stack.Role.TrustsPodIdentity() {
-		return reasons
+		return podsLast(reasons)
 	}
 	neighbours := e.Snapshot.Neighbours.Get(e.Snapshot.Name)
 	if neighbours.Denied != nil {
@@ -119,6 +120,12 @@ func CanDeleteRole(r Retirement, e Evidence) []Reason {
 	for _, name := range neighbours.Value {
 		reasons = append(reasons, e.heldIn(name, e.Snapshot.Users.Get(name), nil, r)...)
 	}
+	return reasons
+}
+
+// podsLast puts any other reason first, since pods may be gone in a moment.
+func podsLast(reasons []Reason) []Reason {
+	slices.SortStableFunc(reasons, func(a, b Reason) int { return min(len(a.Pods), 1) - min(len(b.Pods), 1) })
 	return reasons
 }
 

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"regexp"
@@ -223,6 +224,7 @@ var retirementRows = []retirementRow{
 	}, ""},
 	{"another add-on's update failed, but it has no old pod", pods, func(c *retirementCase) { c.users = append(c.users, failedEBS(active, 0)); c.seePods() }, ""},
 	{"its add-on is degraded, though it has no old pod", pods, func(c *retirementCase) { c.users[0].Status = types.AddonStatusDegraded; c.seePods() }, AddonUnhealthy},
+	{"a service account's role, with no pods to go by", irsa, func(c *retirementCase) { c.stack.Subject = new(state.AccountSubject(dnsAccount)) }, PodsUnread},
 	{"the plan saw pods, and they can no longer be read", irsa, func(c *retirementCase) { c.sawPods = true }, Unreadable},
 
 	{"a neighbour names it", pods, func(c *retirementCase) { c.green = []state.User{{ID: apiID, Roles: []policy.Key{c.key}}} }, InUse},
@@ -252,7 +254,7 @@ func TestCanDeleteRole(t *testing.T) {
 			c.Users.Put("green", c.green)
 
 			var got ReasonCode
-			r := Retirement{Stack: c.stack, Owner: dnsID, OwnerTags: []string{""}, Pods: dnsPods(irsa), sawPods: c.sawPods}
+			r := Retirement{Stack: c.stack, Owner: cmp.Or(c.stack.Subject, new(state.IRSASubject(dns))).Owner, OwnerTags: []string{""}, Pods: dnsPods(irsa), sawPods: c.sawPods}
 			for _, reason := range CanDeleteRole(r, Evidence{Snapshot: c.Snapshot, Run: c.run, RollingBack: c.rollingBack}) {
 				got += reason.Code
 				c.equal("the reason has a message", reason.String() != string(reason.Code), true)
@@ -268,7 +270,8 @@ func TestEveryReasonHasARow(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, match := range regexp.MustCompile(`ReasonCode = "(.+)"`).FindAllStringSubmatch(string(source), -1) {
-		if !slices.ContainsFunc(retirementRows, func(row retirementRow) bool { return string(row.want) == match[1] }) {
+		if !slices.ContainsFunc(retirementRows, func(row retirementRow) bool { return string(row.want) == match[1] }) &&
+			!slices.ContainsFunc(narrowingRows, func(row narrowingRow) bool { return string(row.endsMove) == match[1] }) {
 			t.Errorf("no row gives %s", match[1])
 		}
 	}

@@ -62,9 +62,15 @@ func (r *roleDraft) checkUsersRole() {
 		field += ".roleARN"
 	}
 	stack, live, cluster := r.p.stacks.Holding(r.arn), r.p.snapshot.Roles.Get(policy.RoleName(r.arn)), r.p.cluster
+	maker, isMadeHere := r.p.makerOf(r.arn)
 	switch {
 	case stack != nil && (stack.Deleting() || stack.OnlyDeletable()):
 		r.d.refuse(field, fmt.Sprintf("the stack of that role, %s, is %s", stack.Name, stack.Status), "name another role, or policies for addonctl to make one from")
+	case !strings.HasPrefix(r.arn, cluster.IAMARN("")) && r.Owner.Kind == state.KindServiceAccount:
+		r.d.warn("did not check %s, which is in another account", r.arn)
+	case isMadeHere && !live.Present:
+		r.d.DependsOn = append(r.d.DependsOn, state.AccountOf(maker).ID())
+		r.checkTrust(field, policy.NewRole("", "", irsaPodsOf(maker).Trust(cluster.Cluster)), "that role is made for "+maker.Key()+", through IRSA")
 	case !strings.HasPrefix(r.arn, cluster.IAMARN("")):
 		r.d.refuse(field, fmt.Sprintf("%s is not in the cluster's account, %s", r.arn, cluster.Account),
 			"use a role of that account; an association under iam can then reach another through targetRoleARN")
@@ -93,7 +99,7 @@ func (r *roleDraft) checkTrust(field string, role *policy.Role, remedy string) {
 }
 
 func (r *roleDraft) checkProvider() {
-	if r.Method != policy.IRSA {
+	if r.Method != policy.IRSA || r.arn != "" && !strings.HasPrefix(r.arn, r.p.cluster.IAMARN("")) {
 		return
 	}
 	if provider := r.p.provider(); provider.Denied != nil {
@@ -215,11 +221,16 @@ func (r *roleDraft) checkUpdatedRole() {
 	if !r.runsOn(stack) {
 		remedy = "if nothing uses that role, delete it so that it is made again: " + r.p.deleteCommand(stack)
 	}
-	r.checkTrust(r.field, r.wanted, remedy)
+	if r.Owner.Kind != state.KindServiceAccount { // whose trust is what the entry says
+		r.checkTrust(r.field, r.wanted, remedy)
+	}
+	if r.changesTrust() {
+		r.checkTrustCanBeKept()
+	}
 	if r.rewrites {
 		r.checkPoliciesExist(stack.Role)
 	}
-	if !stack.Holds(r.current) {
+	if !stack.Holds(r.current) || r.changesTrust() {
 		r.checkProvider()
 		r.checkNothingIsLost(r.wanted.Grants)
 	}
@@ -235,5 +246,15 @@ func (r *roleDraft) checkUpdatedRole() {
 	}
 	if lacking := r.grants.NotIn(r.wanted.Grants); len(lacking) > 0 {
 		r.d.warn("AWS now recommends %s, which the next version change will add", joinDescriptions(lacking))
+	}
+}
+
+// checkTrustCanBeKept refuses to rewrite a trust policy that may have statements which were added by hand.
+func (r *roleDraft) checkTrustCanBeKept() {
+	switch live := r.p.snapshot.Roles.Get(policy.RoleName(r.stack.RoleARN)); {
+	case live.Denied != nil:
+		r.refuse("its trust policy has to be rewritten, which would lose whatever was added to it by hand, and "+live.Denied.Message, "grant that action to the caller")
+	case live.Absent():
+		r.refuse(r.stack.RoleARN+" no longer exists", "delete its stack so that it is made again: "+r.p.deleteCommand(r.stack))
 	}
 }

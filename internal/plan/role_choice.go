@@ -39,6 +39,10 @@ type roleChoice struct {
 
 func (c *roleChoice) changesExistingRole() bool { return c.action == updateStack && c.rewrites }
 
+func (c *roleChoice) changesTrust() bool {
+	return c.changesExistingRole() && !c.wanted.SameTrust(c.stack.Role)
+}
+
 // changes reports whether the pods get another role, or their role changes. Only then is IAM read and checked.
 func (r *roleRequest) changes() bool {
 	return !r.binding.is(r.current) || r.rewrites || r.pods.NoSessionTags || r.needsNewActions
@@ -69,7 +73,7 @@ func (p *planner) resolveRole(r *roleRequest) bool {
 	if !p.wantStacksOf([]state.Subject{r.Subject}, []string{r.current}, requirement(!namesNothing)) {
 		return false
 	}
-	if stack := p.stackInUse(r); stack != nil {
+	if stack := cmp.Or(p.stackInUse(r), r.adopted); stack != nil {
 		r.roleChoice = chooseFor(r, stack.Name, stack)
 	} else if r.canCreate() {
 		name, stack := p.stackByName(r)
@@ -110,6 +114,8 @@ func (p *planner) stackInUse(r *roleRequest) *state.Stack {
 	switch {
 	case !stack.BelongsTo(r.Owner):
 		return nil
+	case r.Owner.Kind == state.KindAssociation && !r.mayAdopt && !slices.Contains(stack.TaggedOwners(), r.Owner):
+		return nil
 	case r.source == currentRole || slices.Contains(r.StackNames(p.cluster.Name), stack.Name):
 		return stack
 	case !stack.Serves(r.Subject):
@@ -145,9 +151,9 @@ func (e *entryBase) resolveOldStacks(subjects []state.Subject, roles []string, t
 	if !e.wantStacksOf(subjects, left, required) || !hasRemembered {
 		return false
 	}
-	e.oldStacks = slices.DeleteFunc(e.stacks.Of(e.id), func(stack *state.Stack) bool {
+	e.oldStacks = slices.DeleteFunc(e.stacksOf(e.id), func(stack *state.Stack) bool {
 		isUsed := slices.ContainsFunc(e.roles, func(r *roleRequest) bool { return r.binding.Stack == stack.Name || stack.Holds(r.binding.ARN) })
-		return isUsed || e.undo != nil && !slices.Contains(e.undo.writtenStacks, stack.Name)
+		return isUsed
 	})
 	return true
 }

@@ -80,6 +80,9 @@ func (p *planner) wantIAM(r *roleRequest) bool {
 	}
 	want(p.needs, &s.Roles, optional, nonEmpty(policy.RoleName(r.arn), r.name)...)
 	want(p.needs, &s.Policies, optional, append(nonEmpty(r.boundaryOver("")), r.grants.Managed...)...)
+	if r.changesTrust() {
+		want(p.needs, &s.Roles, optional, policy.RoleName(r.stack.RoleARN))
+	}
 	if r.source == defaultPolicies {
 		want(p.needs, &s.Grants, optional, nonEmpty(policy.RoleName(r.replaces))...)
 	}

@@ -47,6 +47,15 @@ type roleRequest struct {
 	// upgrading says that the add-on's version changes in this run.
 	upgrading bool
 
+	cluster policy.Cluster
+	// isRoleOnly says that the subject's own service account need not be one that the role trusts.
+	isRoleOnly bool
+	// mayAdopt says that an association may use its service account's stack, and adopted is that stack if it is to.
+	mayAdopt bool
+	adopted  *state.Stack
+	// narrowed, if set, takes from a role the IRSA trust that is to go in the end.
+	narrowed func(*policy.Role) *policy.Role
+
 	roleChoice
 }
 
@@ -58,6 +67,7 @@ func associationRequest(owner state.ID, field string, a apis.Association, c *sta
 }
 
 func (r *roleRequest) setSource(arn string, policies apis.Policies, c *state.Cluster) {
+	r.cluster = c.Cluster
 	switch {
 	case arn != "":
 		r.source, r.arn = usersRole, arn
@@ -97,7 +107,24 @@ func (r *roleRequest) wantedOf(stack *state.Stack) *policy.Role {
 	case r.source == defaultPolicies && (r.upgrading || !stack.Holds(r.current)):
 		grants = grants.Union(r.grants)
 	}
-	return stack.Role.WithGrants(grants).WithBoundary(r.boundaryOver(stack.Role.Boundary))
+	wanted := stack.Role.WithGrants(grants).WithBoundary(r.boundaryOver(stack.Role.Boundary))
+	if stack.IsForServiceAccount() && r.source == listedPolicies && !r.isTrustedBy(wanted) {
+		return wanted.TrustingAlso(r.pods, r.cluster)
+	}
+	return wanted
+}
+
+// isTrustedBy reports whether a service account's role needs no new trust statement for the request.
+func (r *roleRequest) isTrustedBy(role *policy.Role) bool {
+	switch {
+	case r.Method == policy.PodIdentity:
+		return role.TrustsPodIdentity()
+	case r.pods.AccountPattern != "":
+		return slices.Contains(role.IRSASubjects(r.cluster), irsaSubject(r.pods.Namespace, r.pods.AccountPattern))
+	case r.isRoleOnly:
+		return role.TrustsIRSA(r.cluster)
+	}
+	return role.TrustsAccount(r.pods.Namespace, r.ServiceAccount, r.cluster)
 }
 
 func (r *roleRequest) boundaryOver(existing string) string {

@@ -17,6 +17,8 @@ import (
 type rollout struct {
 	// coming says that the same change replaces the pods, and unfinished that an earlier one has yet to.
 	coming, unfinished bool
+	// moving says that they are leaving IRSA, which only the end of the move proves.
+	moving bool
 	// failedUpdate is the ID of a last update that never replaced them, if nothing in this run will.
 	failedUpdate string
 	// historyDenied is set if it could not be read whether there was one.
@@ -98,10 +100,7 @@ func (r *roleDraft) protectBoundStack(protected map[string]bool) {
 }
 
 func (r *roleDraft) create() {
-	name, description := r.binding.Stack, "IAM role for pod identity association"
-	if r.Method == policy.IRSA {
-		description = fmt.Sprintf("IAM role for %q", r.Owner.Name)
-	}
+	name := r.binding.Stack
 	line := Line{Op: OpAdd, What: "role", Key: roleLabel(r.Subject), To: "stack " + name}
 	roleName, before := r.name, (*policy.Role)(nil)
 	if r.stack != nil && r.stack.Role != nil {
@@ -113,9 +112,12 @@ func (r *roleDraft) create() {
 	if roleName != "" {
 		line.Note = "named " + roleName
 	}
-	role := policy.NewRole(roleName, description, r.pods.Trust(r.p.cluster.Cluster)).WithGrants(r.grants).WithBoundary(r.boundaryOver(r.inheritedBoundary()))
+	role := policy.NewRole(roleName, r.Description(), r.pods.Trust(r.p.cluster.Cluster)).WithGrants(r.grants).WithBoundary(r.boundaryOver(r.inheritedBoundary()))
 	r.d.show(line)
-	r.showDifferences(&policy.Role{}, role, "")
+	r.d.showRoleChange(r.Subject, &policy.Role{}, role, "")
+	if r.Owner.Kind == state.KindServiceAccount && r.pods.AccountPattern != "" {
+		r.d.showTrustChange(&policy.Role{}, role)
+	}
 
 	r.checkProvider()
 	r.checkNameIsFree()
@@ -164,9 +166,9 @@ func (r *roleDraft) recreate() {
 // update grants at once. If old pods may remain, it revokes in a second write once they are gone.
 func (r *roleDraft) update() {
 	stack, old, final := r.stack, r.stack.Role, r.wanted
-	interim, removalNote := final, ""
+	interim, removalNote, isAdopting := final, "", false
 	others := r.otherRollouts()
-	oldPodsRemain := r.rollout.unfinished || r.shares(stack) || r.rollout.coming && r.runsOn(stack) ||
+	oldPodsRemain := r.rollout.moving || r.rollout.unfinished || r.shares(stack) || r.rollout.coming && r.runsOn(stack) ||
 		r.rollout.failedUpdate != "" || r.rollout.historyDenied != nil || len(others) > 0
 	if r.rewrites && oldPodsRemain {
 		both := final.WithGrants(old.DuringRollout(final.Grants))
@@ -185,24 +187,39 @@ func (r *roleDraft) update() {
 		r.d.warn("%s keeps its old policies, since a failed update may have left pods that need them: %v", policy.ShortARN(stack.RoleARN), r.rollout.historyDenied)
 		final = interim
 	}
-	if r.rewrites {
-		r.showDifferences(old, final, removalNote)
+	if r.rollout.moving {
+		final, r.d.Roles.RevokeAfter = interim, others
 	}
-	grantsNow := r.rewrites && !old.Same(interim)
+	if stack.IsForServiceAccount() && !slices.Contains(stack.TaggedOwners(), r.Owner) && r.Owner.Kind == state.KindAssociation {
+		r.d.show(Line{Op: OpChange, What: "role", To: "stack " + stack.Name, Note: "kept from IRSA"})
+		isAdopting = true
+	}
+	if r.rewrites {
+		r.d.showRoleChange(r.Subject, old, final, removalNote)
+		r.d.showTrustChange(old, final)
+	}
+	grantsNow := r.rewrites && !old.Same(interim) || isAdopting
 	// A standalone association has tags of its own, so they alone are no reason to update its stack.
 	var tags map[string]string
-	if grantsNow || r.Owner.Kind == state.KindAddon {
+	if grantsNow || r.Owner.Kind != state.KindAssociation {
 		tags = r.d.planTags("stack tag", "stack "+stack.Name, stack.Tags, r.tags)
 	}
 
 	before := *stack
 	if grantsNow || len(tags) > 0 {
+		if stack.IsForServiceAccount() {
+			tags = mergeTags(tags, nameTag(r.Owner))
+		}
 		r.d.Roles.Grant = append(r.d.Roles.Grant, r.write(stack, interim, tags))
 		before.Role = interim
 	}
 	if interim != final {
 		r.d.Roles.Revoke = append(r.d.Roles.Revoke, r.write(&before, final, nil))
 		r.d.Roles.RevokeAfter = append(r.d.Roles.RevokeAfter, others...)
+	}
+	if r.narrowed != nil {
+		r.d.afterGrant = new(*stack)
+		r.d.afterGrant.Role = final
 	}
 	r.checkUpdatable(r.rewrites || len(tags) > 0)
 	r.checkUpdatedRole()
@@ -225,22 +242,22 @@ func (r *roleDraft) otherRollouts() (ids []state.ID) {
 		if e.id == r.Owner || e.installs() || !e.sends() && e.live().Active() {
 			continue
 		}
-		if slices.ContainsFunc(e.live().Roles(), r.stack.Holds) || r.Owner.Kind == state.KindAssociation && e.mayRunAs(r.Owner) {
+		if slices.ContainsFunc(e.live().Roles(), r.stack.Holds) || r.Owner.Kind != state.KindAddon && e.mayRunAs(r.Owner) {
 			ids = append(ids, e.id)
 		}
 	}
 	return ids
 }
 
-func (r *roleDraft) showDifferences(old, next *policy.Role, removalNote string) {
-	label := roleLabel(r.Subject)
+func (d *draft) showRoleChange(subject state.Subject, old, next *policy.Role, removalNote string) {
+	label := roleLabel(subject)
 	for _, gained := range next.NotIn(old.Grants) {
-		r.d.show(Line{Op: OpAdd, What: "policy", Key: label, To: gained.Text, Note: gained.Note})
+		d.show(Line{Op: OpAdd, What: "policy", Key: label, To: gained.Text, Note: gained.Note})
 	}
 	for _, lost := range old.NotIn(next.Grants) {
-		r.d.show(Line{Op: OpRemove, What: "policy", Key: label, From: lost.Text, Note: strings.Join(nonEmpty(lost.Note, removalNote), ", ")})
+		d.show(Line{Op: OpRemove, What: "policy", Key: label, From: lost.Text, Note: strings.Join(nonEmpty(lost.Note, removalNote), ", ")})
 	}
-	r.d.showChange("boundary", label, old.Boundary, next.Boundary)
+	d.showChange("boundary", label, old.Boundary, next.Boundary)
 }
 
 const maxInlineCharacters = 10240

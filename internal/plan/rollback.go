@@ -20,9 +20,14 @@ type undo struct {
 	irsaRole string
 }
 
-// Rollback returns the input that undoes a change to an add-on, as EKS has no rollback of its own.
+// Rollback returns the input that undoes a change to an add-on, as EKS has no rollback of its own, or a move to pod identity.
 func (in Input) Rollback(change *Change, writtenStacks []string) Input {
-	steps := change.Steps.(*AddonSteps)
+	config := apis.New(in.Config.Metadata.Name, in.Config.Metadata.Region)
+	steps, isAddon := change.Steps.(*AddonSteps)
+	if !isAddon {
+		config.IAM.PodIdentityAssociations = []apis.Association{{Namespace: change.ID.Namespace, ServiceAccountName: change.ID.Name}}
+		return Input{Config: config, Options: Options{Mode: Delete, Restart: true}, undo: &undo{writtenStacks: writtenStacks}}
+	}
 	entry, limits := *steps.Earlier, &undo{writtenStacks: writtenStacks}
 	if !steps.movesIdentity {
 		entry = apis.Addon{Name: entry.Name, Version: entry.Version, ConfigurationValues: entry.ConfigurationValues}
@@ -34,7 +39,6 @@ func (in Input) Rollback(change *Change, writtenStacks []string) Input {
 	if steps.ResolveConflicts == string(types.ResolveConflictsOverwrite) {
 		entry.ResolveConflicts = "overwrite"
 	}
-	config := apis.New(in.Config.Metadata.Name, in.Config.Metadata.Region)
 	config.Addons = []apis.Addon{entry}
 	// The earlier values ran on the earlier version, so its schema is not allowed to refuse them.
 	options := Options{Mode: UpdateOnly, AllowDowngrade: true, SkipSchemaCheck: true, Restart: in.Options.Restart}

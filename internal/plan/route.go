@@ -88,6 +88,8 @@ type Resolved struct {
 	// Installed is empty if the add-on is not installed.
 	Installed *state.Addon
 	Offer     version.Offer
+	// Namespace is where its pods run.
+	Namespace string
 	// Problems are those that a plan would have with the version.
 	Problems apis.Problems
 }
@@ -98,7 +100,7 @@ func ResolveVersion(addon apis.Addon, field string, allowDowngrade bool, snapsho
 	if !e.resolveVersion() {
 		return nil
 	}
-	resolved := &Resolved{Installed: e.live(), Offer: e.listing.Offer}
+	resolved := &Resolved{Installed: e.live(), Offer: e.listing.Offer, Namespace: e.namespace()}
 	var n notes
 	if e.checkKnown(&n) {
 		e.explainRoute(&n)

@@ -13,8 +13,16 @@ type RunRoles struct {
 	changes []*Change
 	// claims are the reasons that files, and clusters of other regions, give to keep a role.
 	claims map[policy.Key][]Reason
+	// irsaClaims are what the run's own file gives a role to through IRSA.
+	irsaClaims map[policy.Key][]irsaClaim
 	// earlier holds every role that a user's pods can have had, where that is known.
 	earlier map[userKey][]policy.Key
+}
+
+// irsaClaim has no account if it is an add-on's.
+type irsaClaim struct {
+	account state.Account
+	who     string
 }
 
 // userKey has no cluster for the run's own.
@@ -27,6 +35,7 @@ type userKey struct {
 func NewRunRoles(own *Plan, others []*Plan) *RunRoles {
 	r := &RunRoles{changes: own.Changes, claims: map[policy.Key][]Reason{}, earlier: map[userKey][]policy.Key{}}
 	r.addFile(own.Config, "", own.Options)
+	r.addIRSAClaims(own.Config)
 	for _, file := range own.Files {
 		if file != own.Config {
 			r.addFile(file, file.Metadata.Name, own.Options)
@@ -47,25 +56,37 @@ func NewRunRoles(own *Plan, others []*Plan) *RunRoles {
 
 // addFile claims the roles that a file names, except in entries that are being deleted.
 func (r *RunRoles) addFile(file *apis.ClusterConfig, cluster string, options Options) {
-	claim := func(kind state.Kind, who string, arns ...string) {
-		if options.Mode == Delete && kind != "" && options.coversKind(kind) {
+	claim := func(id state.ID, arns ...string) {
+		if options.Mode == Delete && !options.OnlyMissing && options.covers(id) {
 			return
 		}
 		for _, key := range policy.KeysOf(arns...) {
-			r.claims[key] = append(r.claims[key], Reason{Code: NamedInFile, Cluster: cluster, Detail: who})
+			r.claims[key] = append(r.claims[key], Reason{Code: NamedInFile, Cluster: cluster, Detail: id.Label()})
 		}
 	}
 	for _, addon := range file.Addons {
-		claim(state.KindAddon, addon.Name, addon.ServiceAccountRoleARN)
+		claim(state.AddonID(addon.Name), addon.ServiceAccountRoleARN)
 		for _, association := range addon.PodIdentityAssociations {
-			claim(state.KindAddon, addon.Name, association.RoleARN)
+			claim(state.AddonID(addon.Name), association.RoleARN)
 		}
 	}
 	for _, association := range file.IAM.PodIdentityAssociations {
-		claim(state.KindAssociation, association.Key(), association.RoleARN, association.TargetRoleARN)
+		claim(state.AssociationID(association.Namespace, association.ServiceAccountName), association.RoleARN, association.TargetRoleARN)
 	}
 	for _, account := range file.IAM.ServiceAccounts {
-		claim("", "service account "+account.Metadata.Name, account.AttachRoleARN)
+		claim(state.AccountOf(account).ID(), account.AttachRoleARN)
+	}
+}
+
+func (r *RunRoles) addIRSAClaims(file *apis.ClusterConfig) {
+	r.irsaClaims = map[policy.Key][]irsaClaim{}
+	for _, addon := range file.Addons {
+		key := policy.KeyOf(addon.ServiceAccountRoleARN)
+		r.irsaClaims[key] = append(r.irsaClaims[key], irsaClaim{who: addon.Name})
+	}
+	for _, entry := range file.IAM.ServiceAccounts {
+		key, account := policy.KeyOf(entry.AttachRoleARN), state.AccountOf(entry)
+		r.irsaClaims[key] = append(r.irsaClaims[key], irsaClaim{account, account.ID().Label()})
 	}
 }
 
@@ -116,12 +137,24 @@ func (r *RunRoles) mayHaveHad(cluster string, id state.ID, role policy.Key) bool
 	return !known || slices.Contains(roles, role)
 }
 
-// Leaving lists the other changes of the plan that have to switch before a role can go.
-func (r *RunRoles) Leaving(retirement Retirement) (ids []state.ID) {
-	key := policy.KeyOf(retirement.Stack.RoleARN)
+// Leaving lists the plan's other changes that have to switch before an owner's role can go.
+func (r *RunRoles) Leaving(owner state.ID, roleARN string) (ids []state.ID) {
+	key := policy.KeyOf(roleARN)
 	for _, change := range r.changes {
 		leaves := (change.mayChange || len(change.Pods.Restart) > 0) && r.mayHaveHad("", change.ID, key)
-		if change.ID != retirement.Owner && (leaves || change.Pods.replacesPodsOfAssociation(retirement.Owner)) {
+		if change.ID != owner && (leaves || change.Pods.replacesPodsOfAccount(owner)) {
+			ids = append(ids, change.ID)
+		}
+	}
+	return ids
+}
+
+// Sharing lists the plan's other changes that name a role, or replace the pods of its owner.
+func (r *RunRoles) Sharing(owner state.ID, roleARN string) (ids []state.ID) {
+	key := policy.KeyOf(roleARN)
+	for _, change := range r.changes {
+		names := slices.Contains(change.rolesBefore, key) || slices.Contains(change.rolesAfter, key)
+		if change.ID != owner && (names || change.Pods.replacesPodsOfAccount(owner)) {
 			ids = append(ids, change.ID)
 		}
 	}

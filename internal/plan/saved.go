@@ -22,6 +22,8 @@ type Saved struct {
 	Config  json.RawMessage `json:"config"`
 	Options Options         `json:"options"`
 	Changes []SavedChange   `json:"changes"`
+	// SawServiceAccounts is absent in format 1, whose plans left iam.serviceAccounts alone.
+	SawServiceAccounts bool `json:"sawServiceAccounts,omitzero"`
 }
 
 // SavedChange is one change of a saved plan.
@@ -47,13 +49,26 @@ func (s *Saved) keeps(owner state.ID, stack *state.Stack) bool {
 	return s != nil && slices.ContainsFunc(s.Changes, func(c SavedChange) bool { return len(c.Progress[stackField(stack.Name)]) == 1 && c.id() == owner })
 }
 
+// lacks reports whether the plan, which may be nil, did not change a field.
+func (s *Saved) lacks(owner state.ID, field string) bool {
+	return s != nil && !slices.ContainsFunc(s.Changes, func(c SavedChange) bool { return len(c.Progress[field]) > 1 && c.id() == owner })
+}
+
+// PlanOptions returns the options that make the same plan again.
+func (s Saved) PlanOptions() Options {
+	if !s.SawServiceAccounts {
+		s.Options.Skip = state.KindServiceAccount
+	}
+	return s.Options
+}
+
 func clusterHash(c *state.Cluster) string {
 	return values.Hash(c.Kubernetes, c.Issuer, c.IPv6, c.AutoMode)
 }
 
 // Save returns the plan in a form that can be stored.
 func (p *Plan) Save() (saved Saved, err error) {
-	saved = Saved{ClusterARN: p.Cluster.ARN, ClusterHash: clusterHash(p.Cluster), Options: p.Options}
+	saved = Saved{ClusterARN: p.Cluster.ARN, ClusterHash: clusterHash(p.Cluster), Options: p.Options, SawServiceAccounts: true}
 	targets := map[string]version.Version{}
 	for _, change := range p.Changes {
 		if steps, ok := change.Steps.(*AddonSteps); ok {
@@ -72,7 +87,7 @@ func (p *Plan) Save() (saved Saved, err error) {
 
 // LoadConfig returns the saved config. name is the file name for its problems.
 func (s Saved) LoadConfig(name string) (*apis.ClusterConfig, error) {
-	configs, err := apis.Load(name, s.Config)
+	configs, err := apis.Loader{SkipServiceAccounts: !s.PlanOptions().coversKind(state.KindServiceAccount)}.Load(name, s.Config)
 	if err == nil && len(configs) != 1 {
 		err = apis.Refuse(name+" holds no config", "plan again")
 	}
@@ -107,7 +122,7 @@ func (p *Plan) LimitToSaved() error {
 		}
 		p.reviewed[change.ID] = was.Progress
 		if !p.Allows(change) {
-			changed = append(changed, change.ID.String())
+			changed = append(changed, change.ID.Label())
 		}
 	}
 	if len(changed) > 0 {

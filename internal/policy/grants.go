@@ -93,7 +93,7 @@ func (g Grants) Union(other Grants) Grants {
 	}
 	held := g.permissions()
 	for _, policy := range other.Inline {
-		missing := policy.statementsWhere(func(s statement) bool { return !held.include(s) })
+		missing := statementsWhere(policy.Document, func(s statement) bool { return !held.include(s) })
 		if len(missing) > 0 {
 			union.addStatements(policy, missing)
 		}
@@ -142,8 +142,8 @@ func withoutSids(statements []any) []any {
 	return statements
 }
 
-func (p Inline) statementsWhere(keep func(statement) bool) []any {
-	return slices.DeleteFunc(slices.Clone(p.Document.Statements()), func(written any) bool { return !keep(readStatement(p.Document, written)) })
+func statementsWhere(document apis.PolicyDocument, keep func(statement) bool) []any {
+	return slices.DeleteFunc(slices.Clone(document.Statements()), func(written any) bool { return !keep(readStatement(document, written)) })
 }
 
 // DuringRollout returns grants under which pods that need g and pods that need
@@ -156,7 +156,7 @@ func (g Grants) DuringRollout(next Grants) Grants {
 func (g Grants) withDenialsOf(other Grants) Grants {
 	kept, shared := Grants{Managed: g.Managed}, other.permissions()
 	for _, policy := range g.Inline {
-		statements := policy.statementsWhere(func(s statement) bool { return s.Effect != effectDeny || shared.include(s) })
+		statements := statementsWhere(policy.Document, func(s statement) bool { return s.Effect != effectDeny || shared.include(s) })
 		if len(statements) > 0 {
 			kept.addStatements(policy, statements)
 		}

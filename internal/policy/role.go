@@ -38,6 +38,8 @@ type Role struct {
 	Trust    apis.PolicyDocument
 	Grants
 
+	// outside are the trust statements that were added by hand, and that the template only carries. Trust leaves them out.
+	outside []any
 	// The rest of the template is carried through an update unchanged.
 	template   template
 	resource   resource

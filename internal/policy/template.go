@@ -27,7 +27,8 @@ type template struct {
 	AWSTemplateFormatVersion string `json:",omitzero"`
 	Description              string `json:",omitzero"`
 	Resources                map[string]resource
-	Outputs, Metadata        json.RawMessage `json:",omitzero"`
+	Outputs                  json.RawMessage            `json:",omitzero"`
+	Metadata                 map[string]json.RawMessage `json:",omitempty"`
 }
 
 type resource struct {
@@ -81,6 +82,9 @@ func ParseTemplate(body string, c Cluster) (*Role, error) {
 	}
 	p := role.properties
 	role.Name, role.Boundary, role.Trust, role.Managed = p.RoleName, p.PermissionsBoundary, p.AssumeRolePolicyDocument, p.ManagedPolicyArns
+	if err := role.setOutsideTrustApart(); err != nil {
+		return nil, err
+	}
 	for _, policy := range p.Policies {
 		role.Inline = append(role.Inline, policy.inline(""))
 	}
@@ -130,7 +134,8 @@ var notInLogicalID = regexp.MustCompile(`[^A-Za-z0-9]`)
 // Template returns the template of a stack that holds the role.
 func (r *Role) Template(stack string) string {
 	whole, properties, role := r.template, r.properties, r.resource
-	properties.RoleName, properties.PermissionsBoundary, properties.AssumeRolePolicyDocument = r.Name, r.Boundary, r.Trust
+	properties.RoleName, properties.PermissionsBoundary, properties.AssumeRolePolicyDocument = r.Name, r.Boundary, r.wholeTrust()
+	whole.Metadata = r.metadata()
 	properties.ManagedPolicyArns, properties.Policies = r.Managed, nil
 	role.Properties = json.RawMessage(values.JSON(properties))
 	whole.Resources = map[string]resource{LogicalID: role}

@@ -113,6 +113,11 @@ func (r *Role) admitsSubject(subject string, c Cluster) bool {
 	return r.admits(c.ProviderARN(), irsaAction, requestKeys{c.Issuer + ":aud": irsaAudience, c.Issuer + ":sub": subject})
 }
 
+// TrustsAccount reports whether a service account's pods could assume the role through IRSA.
+func (r *Role) TrustsAccount(namespace, name string, c Cluster) bool {
+	return r.admitsSubject(irsaPrefix+namespace+":"+name, c)
+}
+
 // TrustsPodIdentity reports whether pods could assume the role through an association, in any cluster.
 func (r *Role) TrustsPodIdentity() bool { return r.admits(podsService, podActions[0], nil) }
 
@@ -136,7 +141,7 @@ func (r *Role) TrustsIRSAOnlyFor(p Pods, c Cluster) bool {
 		if s.Effect != effectAllow || !s.coversPrincipal(c.ProviderARN()) {
 			return false
 		}
-		subjects := slices.Concat(s.Condition["StringEquals"][c.Issuer+":sub"], s.Condition["StringLike"][c.Issuer+":sub"])
+		subjects := s.subjects(c)
 		return len(subjects) == 0 || slices.ContainsFunc(subjects, isOther)
 	})
 }

@@ -49,9 +49,9 @@ func (p Printer) changes(planned *addon.Plan, lead func(symbol string) string) {
 		if change.Action == addon.None && len(change.Warnings) == 0 {
 			continue
 		}
-		heading := actionMarks[change.Action].symbol + " " + change.ID.String()
+		heading := actionMarks[change.Action].symbol + " " + change.ID.Label()
 		if change.Action != addon.None && len(change.DependsOn) > 0 {
-			heading += " (after " + some(names(change.DependsOn)) + ")"
+			heading += " (after " + some(labels(change.DependsOn)) + ")"
 		}
 		p.line(bold, "%s", heading)
 		for _, line := range change.Diff {
@@ -70,6 +70,13 @@ func names[T fmt.Stringer](things []T) (names []string) {
 	return names
 }
 
+func labels(ids []addon.ID) (labels []string) {
+	for _, id := range ids {
+		labels = append(labels, id.Label())
+	}
+	return labels
+}
+
 // mostNamed is how many of a long list are named.
 const mostNamed = 5
 
@@ -82,7 +89,7 @@ func some(names []string) string {
 
 func describe(line plan.Line) string {
 	text := line.What
-	if line.Key != "" && !strings.HasSuffix(line.What, "tag") && line.What != "value" {
+	if line.Key != "" && !slices.Contains([]string{"tag", "stack tag", "value", "label", "annotation"}, line.What) {
 		text += " for"
 	}
 	text = strings.TrimSpace(text+" "+line.Key) + ": " + line.From
@@ -106,7 +113,7 @@ func risks(planned *addon.Plan) (found []risk) {
 	for _, change := range planned.Changes {
 		for _, line := range change.Diff {
 			if line.Risk != "" {
-				found = append(found, risk{change.ID.String(), line})
+				found = append(found, risk{change.ID.Label(), line})
 			}
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"strings"
 )
 
+const eksManager = "eks"
+
 var daemonSets = []string{"aws-node", "kube-proxy", "eks-pod-identity-agent"}
 
 // workloads returns one for each of the add-on's service accounts, and makes those that are missing.
@@ -39,12 +41,16 @@ func (ad *addon) workloads() (own []*workload) {
 func (ad *addon) annotate(roleARN string) {
 	for _, w := range ad.workloads() {
 		account := ad.cluster.serviceAccounts[w.accountKey()]
-		account.Annotations = cloneTags(account.Annotations)
-		account.Annotations[roleAnnotation] = roleARN
-		if roleARN == "" {
-			delete(account.Annotations, roleAnnotation)
+		if account == nil {
+			account = ad.cluster.putServiceAccount(ServiceAccount{Namespace: w.Namespace, Name: w.ServiceAccount})
 		}
-		ad.cluster.serviceAccounts[w.accountKey()] = account
+		// EKS takes off only an annotation of its own.
+		if roleARN != "" {
+			account.annotations[roleAnnotation] = managedField{roleARN, eksManager}
+		} else if manager := account.annotations[roleAnnotation].manager; manager == eksManager {
+			account.annotations.set(roleAnnotation, nil, manager)
+		}
+		ad.cluster.touch(account)
 	}
 }
 

@@ -57,7 +57,7 @@ func (c *Cluster) usersOf(roleARN string) []string {
 		}
 	}
 	for key, account := range c.serviceAccounts {
-		if account.Annotations[roleAnnotation] == roleARN {
+		if account.role() == roleARN {
 			users = append(users, "service account "+key)
 		}
 	}
@@ -76,7 +76,8 @@ func (c *Cluster) podsOn(roleARN string) []*pod {
 	// A caller that cannot see pods has only EKS's word that a rollout has ended.
 	unseen := c.account.isDenied(Call{Service: serviceKubernetes, Action: "ListPods"})
 	return slices.DeleteFunc(c.allPods(), func(p *pod) bool {
-		return p.workload.isDeleted || unseen && !p.deadline.IsZero() || !slices.Contains(p.roles(), roleARN)
+		isCutOff := p.workload.isDeleted || c.serviceAccounts[p.workload.accountKey()] == nil
+		return isCutOff || unseen && !p.deadline.IsZero() || !slices.Contains(p.roles(), roleARN)
 	})
 }
 

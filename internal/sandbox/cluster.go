@@ -33,10 +33,12 @@ type Cluster struct {
 	associationOrder []*association    // deleted ones too, so that page tokens hold
 	justDeleted      map[string]string // association IDs by namespace/serviceAccount
 	namespaces       map[string]bool
-	serviceAccounts  map[string]ServiceAccount // by namespace/name
-	workloads        map[string]*workload      // by namespace/name
-	pods             []*pod                    // those that are gone too, so that page tokens hold
-	pastRoles        map[string][]pastRole     // by namespace/serviceAccount
+	serviceAccounts  map[string]*serviceAccount // by namespace/name
+	lastVersion      int                        // of any service account
+	dissociatedAt    map[string]time.Time       // by namespace/serviceAccount
+	workloads        map[string]*workload       // by namespace/name
+	pods             []*pod                     // those that are gone too, so that page tokens hold
+	pastRoles        map[string][]pastRole      // by namespace/serviceAccount
 }
 
 // AddCluster adds a cluster with no add-ons.
@@ -63,7 +65,8 @@ func (a *Account) AddCluster(spec ClusterSpec) *Cluster {
 		associationsByID: map[string]*association{},
 		justDeleted:      map[string]string{},
 		namespaces:       map[string]bool{"default": true, kubeSystem: true},
-		serviceAccounts:  map[string]ServiceAccount{},
+		serviceAccounts:  map[string]*serviceAccount{},
+		dissociatedAt:    map[string]time.Time{},
 	}
 	a.clusters[c.name] = c
 	a.clusterOrder = append(a.clusterOrder, c)

@@ -148,6 +148,7 @@ func updateAssociation(as *association, r *request) (any, error) {
 func deleteAssociation(as *association, r *request) (any, error) {
 	c := as.cluster
 	as.remove()
+	c.dissociatedAt[as.key()] = c.account.clock.now
 	delete(c.pastRoles, as.key()) // its pods are meant to lose access
 	c.justDeleted[as.key()] = as.ID
 	c.account.clock.after(c.account.opts.Timing.StaleRead, func() { delete(c.justDeleted, as.key()) })

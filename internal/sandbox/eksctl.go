@@ -41,6 +41,23 @@ func (c *Cluster) StandaloneStack(namespace, serviceAccount string, policyARNs .
 	})
 }
 
+// ServiceAccountStack returns, for [Account.AddStack], the stack that eksctl makes for an entry under iam.serviceAccounts.
+func (c *Cluster) ServiceAccountStack(namespace, name string, policyARNs ...string) Stack {
+	key := qualified(namespace, name)
+	return c.eksctlStack("addon-iamserviceaccount-"+namespace+"-"+name, fmt.Sprintf("IAM role for serviceaccount %q", key),
+		c.IRSATrust(namespace, name), policyARNs, map[string]string{"alpha.eksctl.io/iamserviceaccount-name": key})
+}
+
+// AddIRSAAccount adds a service account and its stack as eksctl create iamserviceaccount does, and returns the role.
+func (c *Cluster) AddIRSAAccount(namespace, name string, policyARNs ...string) string {
+	roleARN := c.account.AddStack(c.ServiceAccountStack(namespace, name, policyARNs...)).RoleARN
+	c.AddServiceAccount(ServiceAccount{
+		Namespace: namespace, Name: name, Manager: "eksctl",
+		Labels: map[string]string{"app.kubernetes.io/managed-by": "eksctl"}, Annotations: map[string]string{roleAnnotation: roleARN},
+	})
+	return roleARN
+}
+
 func (c *Cluster) eksctlStack(suffix, description, trust string, policyARNs []string, tags map[string]string) Stack {
 	maps.Copy(tags, map[string]string{
 		"alpha.eksctl.io/cluster-name":                c.name,

@@ -47,6 +47,7 @@ var (
 	kubernetesInvalid      = errorKind{http.StatusUnprocessableEntity, "Invalid"}
 	kubernetesUnauthorized = errorKind{http.StatusUnauthorized, "Unauthorized"}
 	kubernetesNotFound     = errorKind{http.StatusNotFound, "NotFound"}
+	kubernetesConflict     = errorKind{http.StatusConflict, "Conflict"}
 	kubernetesExists       = errorKind{http.StatusConflict, "AlreadyExists"}
 )
 

@@ -1,44 +1,36 @@
 package sandbox
 
 import (
-	"maps"
+	"cmp"
+	"encoding/json"
+	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// ServiceAccount is a Kubernetes service account.
-type ServiceAccount struct {
-	Namespace, Name     string
-	Labels, Annotations map[string]string
-}
-
-// AddServiceAccount adds a service account, and its namespace if need be.
-func (c *Cluster) AddServiceAccount(spec ServiceAccount) {
-	c.account.lock()
-	defer c.account.unlock()
-	c.namespaces[spec.Namespace] = true
-	c.serviceAccounts[qualified(spec.Namespace, spec.Name)] = spec.clone()
-}
-
-// ServiceAccounts returns the service accounts, those of workloads too, by "namespace/name".
-func (c *Cluster) ServiceAccounts() map[string]ServiceAccount {
-	c.account.lock()
-	defer c.account.unlock()
-	all := make(map[string]ServiceAccount, len(c.serviceAccounts))
-	for key, s := range c.serviceAccounts {
-		all[key] = s.clone()
+func (s *serviceAccount) view() *corev1.ServiceAccount {
+	view := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{
+		Namespace: s.namespace, Name: s.name, ResourceVersion: strconv.Itoa(s.version), Labels: s.labels.values(), Annotations: s.annotations.values(),
+	}}
+	type fieldSet map[string]fieldSet
+	byManager := map[string]fieldSet{}
+	for section, fields := range map[string]managedFields{"f:labels": s.labels, "f:annotations": s.annotations} {
+		for key, field := range fields {
+			if byManager[field.manager] == nil {
+				byManager[field.manager] = fieldSet{"f:labels": {".": {}}, "f:annotations": {".": {}}}
+			}
+			byManager[field.manager][section]["f:"+key] = fieldSet{}
+		}
 	}
-	return all
-}
-
-func (s ServiceAccount) clone() ServiceAccount {
-	s.Labels, s.Annotations = maps.Clone(s.Labels), maps.Clone(s.Annotations)
-	return s
-}
-
-func (s ServiceAccount) view() *corev1.ServiceAccount {
-	return &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: s.Name, Labels: s.Labels, Annotations: s.Annotations}}
+	for _, manager := range sortedKeys(byManager) {
+		view.ManagedFields = append(view.ManagedFields, metav1.ManagedFieldsEntry{
+			Manager: manager, Operation: metav1.ManagedFieldsOperationUpdate, FieldsType: "FieldsV1",
+			FieldsV1: &metav1.FieldsV1{Raw: []byte(mustJSON(fieldSet{"f:metadata": byManager[manager]}))},
+		})
+	}
+	return view
 }
 
 func (c *Cluster) checkNamespace(name string) error {
@@ -61,21 +53,76 @@ func createNamespace(c *Cluster, r *request) (any, error) {
 	if c.namespaces[sent.Name] {
 		return nil, kubernetesExists.with("namespaces %q already exists", sent.Name)
 	}
-	c.namespaces[sent.Name] = true
+	c.namespaces[sent.Name] = r.Write
 	return sent, nil
 }
 
-func getServiceAccount(c *Cluster, r *request) (any, error) {
-	found, ok := c.serviceAccounts[qualified(r.params.Get("namespace"), r.params.Get("name"))]
-	if !ok {
-		return nil, kubernetesNotFound.with("serviceaccounts %q not found", r.params.Get("name"))
+func onServiceAccount(handle func(*Cluster, *serviceAccount, *request) (any, error)) handler {
+	return authenticated(func(c *Cluster, r *request) (any, error) {
+		found := c.serviceAccounts[qualified(r.params.Get("namespace"), r.params.Get("name"))]
+		if found == nil {
+			return nil, kubernetesNotFound.with("serviceaccounts %q not found", r.params.Get("name"))
+		}
+		return handle(c, found, r)
+	})
+}
+
+func getServiceAccount(_ *Cluster, s *serviceAccount, _ *request) (any, error) { return s.view(), nil }
+
+func (s *serviceAccount) checkVersion(version string) error {
+	if version != "" && version != strconv.Itoa(s.version) {
+		return kubernetesConflict.with("Operation cannot be fulfilled on serviceaccounts %q: the object has been modified", s.name)
 	}
-	return found.view(), nil
+	return nil
+}
+
+func (r *request) fieldManager() string {
+	return cmp.Or(r.params.Get("fieldManager"), r.header.Get("User-Agent"))
+}
+
+// patchServiceAccount takes a merge patch of labels and annotations.
+func patchServiceAccount(c *Cluster, s *serviceAccount, r *request) (any, error) {
+	var patch struct {
+		Metadata struct {
+			ResourceVersion     string
+			Labels, Annotations map[string]*string
+		}
+	}
+	decoder := json.NewDecoder(strings.NewReader(r.Body))
+	decoder.DisallowUnknownFields()
+	if decoder.Decode(&patch) != nil {
+		return nil, kubernetesInvalid.with("The sandbox simulates no patch but one of labels and annotations")
+	}
+	if err := s.checkVersion(patch.Metadata.ResourceVersion); err != nil || !r.Write {
+		return s.view(), err
+	}
+	for key, value := range patch.Metadata.Labels {
+		s.labels.set(key, value, r.fieldManager())
+	}
+	for key, value := range patch.Metadata.Annotations {
+		s.annotations.set(key, value, r.fieldManager())
+	}
+	c.account.auditBinding(s.role(), "service account "+s.name)
+	c.touch(s)
+	return s.view(), nil
+}
+
+func deleteServiceAccount(c *Cluster, s *serviceAccount, r *request) (any, error) {
+	options := &metav1.DeleteOptions{}
+	if _, _, err := kubernetesCodecs().UniversalDeserializer().Decode([]byte(r.Body), nil, options); err != nil && r.Body != "" {
+		return nil, kubernetesInvalid.with("%v", err)
+	}
+	r.Write = len(options.DryRun) == 0 // with a body, Kubernetes ignores the query
+	if err := s.checkVersion(valueOr(cmp.Or(options.Preconditions, &metav1.Preconditions{}).ResourceVersion, "")); err != nil || !r.Write {
+		return s.view(), err
+	}
+	delete(c.serviceAccounts, qualified(s.namespace, s.name))
+	return s.view(), nil
 }
 
 func listServiceAccounts(c *Cluster, r *request) (any, error) {
 	items, next, err := page(c.account, r, sortedKeys(c.serviceAccounts), func(key string) (corev1.ServiceAccount, bool) {
-		return *c.serviceAccounts[key].view(), r.inNamespace(c.serviceAccounts[key].Namespace)
+		return *c.serviceAccounts[key].view(), r.inNamespace(c.serviceAccounts[key].namespace)
 	})
 	return &corev1.ServiceAccountList{ListMeta: metav1.ListMeta{Continue: next}, Items: items}, err
 }
@@ -85,7 +132,7 @@ func createServiceAccount(c *Cluster, r *request) (any, error) {
 	if err := r.decodeObject(sent, isDNSName); err != nil {
 		return nil, err
 	}
-	created := ServiceAccount{Namespace: r.params.Get("namespace"), Name: sent.Name, Labels: sent.Labels, Annotations: sent.Annotations}
+	created := ServiceAccount{Namespace: r.params.Get("namespace"), Name: sent.Name, Labels: sent.Labels, Annotations: sent.Annotations, Manager: r.fieldManager()}
 	if err := c.checkNamespace(created.Namespace); err != nil {
 		return nil, err
 	}
@@ -93,6 +140,9 @@ func createServiceAccount(c *Cluster, r *request) (any, error) {
 	if _, ok := c.serviceAccounts[key]; ok {
 		return nil, kubernetesExists.with("serviceaccounts %q already exists", created.Name)
 	}
-	c.serviceAccounts[key] = created
-	return created.view(), nil
+	if !r.Write {
+		return sent, nil
+	}
+	c.account.auditBinding(created.Annotations[roleAnnotation], "service account "+created.Name)
+	return c.putServiceAccount(created).view(), nil
 }

@@ -24,6 +24,8 @@ type pod struct {
 	ready, isGone       bool
 	irsaRole            string
 	onPodIdentity       bool
+	// lackedRole says that it started with no role that it could assume.
+	lackedRole bool
 }
 
 // pastRole is a role that a service account's association no longer has.
@@ -50,7 +52,19 @@ func (c *Cluster) Identities(namespace, serviceAccount string) (roles []string) 
 	return slices.Compact(roles)
 }
 
-// admit creates a pod as the webhook does. It sees an association only after a lag.
+// PodsWithoutRole names every pod that a service account has ever had that started with no role that it could assume.
+func (c *Cluster) PodsWithoutRole(namespace, serviceAccount string) (names []string) {
+	c.account.lock()
+	defer c.account.unlock()
+	for _, p := range c.pods {
+		if p.workload.accountKey() == qualified(namespace, serviceAccount) && p.lackedRole {
+			names = append(names, p.name)
+		}
+	}
+	return names
+}
+
+// admit creates a pod as the webhook does. It sees an association come or go only after a lag.
 func (w *workload) admit(at time.Time, fate Fate) *pod {
 	c := w.cluster
 	w.podsMade++
@@ -59,10 +73,22 @@ func (w *workload) admit(at time.Time, fate Fate) *pod {
 		p.name = w.Name
 	}
 	bound := c.associations[w.accountKey()]
-	p.onPodIdentity = bound != nil && !w.Fargate && (bound.owner != nil || !at.Before(bound.createdAt.Add(c.account.opts.Timing.WebhookLag)))
+	lag := c.account.opts.Timing.WebhookLag
+	p.onPodIdentity = bound != nil && (bound.owner != nil || !at.Before(bound.createdAt.Add(lag))) ||
+		bound == nil && at.Before(c.dissociatedAt[w.accountKey()].Add(lag))
 	if !p.onPodIdentity {
-		p.irsaRole = cmp.Or(w.OwnRole, c.serviceAccounts[w.accountKey()].Annotations[roleAnnotation])
+		p.irsaRole = cmp.Or(w.OwnRole, c.serviceAccounts[w.accountKey()].role())
 	}
+	if fate == NeedsIRSA {
+		p.fate = Starts
+		if p.onPodIdentity {
+			p.fate = Crashes
+		}
+	}
+	p.lackedRole = !slices.ContainsFunc(p.roles(), func(arn string) bool {
+		found := c.account.roleByARN(arn)
+		return found != nil && p.isTrustedBy(found.Trust)
+	})
 	w.pods = append(w.pods, p)
 	w.version++
 	c.pods = append(c.pods, p)
@@ -89,7 +115,7 @@ func (p *pod) roles() (arns []string) {
 	if p.irsaRole != "" {
 		return []string{p.irsaRole}
 	}
-	if !p.onPodIdentity {
+	if !p.onPodIdentity || p.workload.Fargate { // which has no agent
 		return nil
 	}
 	for _, past := range c.pastRoles[key] {

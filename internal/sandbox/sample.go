@@ -6,6 +6,7 @@ import "cmp"
 // if name is empty. It runs Kubernetes 1.34, was set up by eksctl, and each of
 // its add-ons is a little behind; its coredns is not offered on 1.35.
 // Deployment shop/checkout runs as the service account api, which has no role.
+// Three more run on IRSA: media/thumbnails, media/reports on Fargate, and billing/invoices, whose SDK is too old for pod identity.
 //
 // Two updates fail on it: coredns with a replicaCount above 50, as on any
 // cluster, and a new version of metrics-server without resolveConflicts.
@@ -25,5 +26,16 @@ func (a *Account) AddSampleCluster(name string) *Cluster {
 		c.AddAddon(installed)
 	}
 	c.AddWorkload(Workload{Namespace: "shop", Name: "checkout", ServiceAccount: "api"})
+	for _, onIRSA := range []struct {
+		Workload
+		policy string
+	}{
+		{Workload{Namespace: "media", Name: "thumbnails"}, "AmazonS3ReadOnlyAccess"},
+		{Workload{Namespace: "media", Name: "reports", Fargate: true}, "AmazonAthenaFullAccess"},
+		{Workload{Namespace: "billing", Name: "invoices", NewPods: NeedsIRSA}, "AmazonSQSFullAccess"},
+	} {
+		c.AddIRSAAccount(onIRSA.Namespace, onIRSA.Name, a.ManagedPolicy(onIRSA.policy))
+		c.AddWorkload(onIRSA.Workload)
+	}
 	return c
 }

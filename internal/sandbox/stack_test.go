@@ -67,6 +67,9 @@ func (w *world) failureReasons(name string) string {
 	return reasons
 }
 
+// sampleRoles is how many roles the sample cluster has, each in a stack.
+const sampleRoles = 5
+
 func TestStackMakesARoleThatEKSSeesLater(t *testing.T) {
 	inWorld(t, func(w *world) {
 		must(w.createStack("app", roleTemplate("RoleName: app")))
@@ -106,7 +109,7 @@ func TestStackRefusals(t *testing.T) {
 			StackName: new("app"), TemplateBody: new(roleTemplate("RoleName: app")), Capabilities: []cfntypes.Capability{"CAPABILITY_IAM"},
 		})
 		w.refused(err, "InsufficientCapabilitiesException", "CAPABILITY_NAMED_IAM")
-		w.equal("stacks", len(w.account.Stacks()), 2)
+		w.equal("stacks", len(w.account.Stacks()), sampleRoles)
 	})
 }
 
@@ -126,7 +129,7 @@ func TestCreationRollsBack(t *testing.T) {
 				w.account.Settle()
 				w.equal("status", w.describeStack("app").StackStatus, cfntypes.StackStatusRollbackComplete)
 				w.contains("events", w.failureReasons("app"), reason)
-				w.equal("roles", len(w.account.Roles()), 3)
+				w.equal("roles", len(w.account.Roles()), sampleRoles+1)
 				w.refused(errOf(w.propose("app", "retry", roleTemplate(), nil)), "ValidationError", "can not be updated")
 			})
 		})
@@ -146,8 +149,8 @@ func TestDeletion(t *testing.T) {
 		listed := func(filter ...cfntypes.StackStatus) int {
 			return len(must(w.cfn.ListStacks(w.ctx, &cloudformation.ListStacksInput{StackStatusFilter: filter})).StackSummaries)
 		}
-		w.equal("all, and only the live", []int{listed(), listed(cfntypes.StackStatusCreateComplete)}, []int{3, 2})
-		w.equal("roles", len(w.account.Roles()), 2)
+		w.equal("all, and only the live", []int{listed(), listed(cfntypes.StackStatusCreateComplete)}, []int{sampleRoles + 1, sampleRoles})
+		w.equal("roles", len(w.account.Roles()), sampleRoles)
 		w.equal("violations", w.account.Violations(), []string{})
 	})
 }

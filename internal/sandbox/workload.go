@@ -16,6 +16,8 @@ const (
 	Unschedulable
 	// Refused pods are never created, as an admission rule forbids them.
 	Refused
+	// NeedsIRSA pods have an old SDK, and crash on pod identity.
+	NeedsIRSA
 )
 
 const (
@@ -119,7 +121,7 @@ func (c *Cluster) addWorkload(spec Workload) *workload {
 	w := &workload{Workload: spec, cluster: c}
 	c.workloads[key], c.namespaces[spec.Namespace] = w, true
 	if _, exists := c.serviceAccounts[w.accountKey()]; !exists {
-		c.serviceAccounts[w.accountKey()] = ServiceAccount{Namespace: spec.Namespace, Name: spec.ServiceAccount}
+		c.putServiceAccount(ServiceAccount{Namespace: spec.Namespace, Name: spec.ServiceAccount})
 	}
 	return w
 }
@@ -165,7 +167,7 @@ func (w *workload) rollNext() {
 		return
 	}
 	start := func() {
-		if w.NewPods == Refused {
+		if w.NewPods == Refused || w.cluster.serviceAccounts[w.accountKey()] == nil {
 			w.cancel()
 			return
 		}

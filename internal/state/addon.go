@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -86,6 +87,11 @@ var withoutIAM = []string{apis.CoreDNS, apis.KubeProxy, apis.PodIdentityAgent, "
 // MayUseIAM reports whether the add-on's pods could be running on a role.
 func (a *Addon) MayUseIAM() bool {
 	return !slices.Contains(withoutIAM, a.Name) || a.IRSARole != "" || len(a.AssociationIDs) > 0
+}
+
+// MayRunAs reports whether a service account may be one of the add-on's.
+func (a *Addon) MayRunAs(account Account) bool {
+	return account.Namespace == cmp.Or(a.Namespace, KubeSystem) && MayBeOfAddon(a.Name, account.Namespace, account.Name)
 }
 
 // Update is one UpdateAddon call and its progress.

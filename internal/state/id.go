@@ -8,11 +8,12 @@ type Kind string
 
 // The kinds, spelled as eksctl's nouns.
 const (
-	KindAddon       Kind = "addon"
-	KindAssociation Kind = "podidentityassociation"
+	KindAddon          Kind = "addon"
+	KindAssociation    Kind = "podidentityassociation"
+	KindServiceAccount Kind = "iamserviceaccount"
 )
 
-// ID identifies an add-on or a standalone association within a cluster. An add-on has no namespace.
+// ID identifies an add-on, a standalone association or an IRSA service account within a cluster. An add-on has no namespace.
 type ID struct {
 	Kind      Kind   `json:"kind"`
 	Namespace string `json:"namespace,omitzero"`
@@ -27,6 +28,14 @@ func AssociationID(namespace, serviceAccount string) ID {
 	return ID{Kind: KindAssociation, Namespace: namespace, Name: serviceAccount}
 }
 
+// Label is String, with the kind for a service account, as an association can have the same name.
+func (id ID) Label() string {
+	if id.Kind == KindServiceAccount {
+		return string(id.Kind) + " " + id.String()
+	}
+	return id.String()
+}
+
 // String returns "name" or "namespace/name".
 func (id ID) String() string {
 	if id.Kind == KindAddon {
@@ -35,7 +44,7 @@ func (id ID) String() string {
 	return id.Namespace + "/" + id.Name
 }
 
-// Account returns the service account of an association.
+// Account returns the service account of anything but an add-on.
 func (id ID) Account() Account { return Account{id.Namespace, id.Name} }
 
 // Compare orders IDs by kind and then by name.

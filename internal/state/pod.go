@@ -8,14 +8,6 @@ import (
 	"github.com/addonctl/addonctl/internal/policy"
 )
 
-// Account names a Kubernetes service account.
-type Account struct{ Namespace, Name string }
-
-func (a Account) String() string { return a.Namespace + "/" + a.Name }
-
-// AssociationID returns the ID that the account's association has, if there is one.
-func (a Account) AssociationID() ID { return AssociationID(a.Namespace, a.Name) }
-
 // Pods are the service accounts of a cluster or a namespace, and its pods that have not finished.
 type Pods struct {
 	// Annotations has every service account, with the IRSA role that it names or "".

@@ -19,6 +19,8 @@ type Snapshot struct {
 	Neighbours Table[string, []string] // the other clusters of the region
 	Users      Table[string, []User]
 	AddonNames Table[string, []string]
+	// IRSARoles hold the IRSA role of each add-on that has one.
+	IRSARoles Table[string, map[string]string]
 	// AssociationLists hold no roles, settings or tags.
 	AssociationLists Table[string, []*Association]
 	// RoleStackNames name every stack that has the tags of one of the cluster's roles, by owner.
@@ -30,6 +32,8 @@ type Snapshot struct {
 
 	Pods      Table[string, *Pods] // by namespace, or AllNamespaces
 	Workloads Table[WorkloadName, *Workload]
+	// ServiceAccounts are keyed like Pods.
+	ServiceAccounts Table[string, map[Account]*ServiceAccount]
 	// WorkloadLists also have those with no pods. The only key is AllNamespaces.
 	WorkloadLists Table[string, WorkloadList]
 

@@ -46,13 +46,31 @@ type Stack struct {
 	TemplateError error
 }
 
-// BelongsTo reports whether the stack was made for an add-on or standalone association of this cluster.
+// BelongsTo reports whether the stack was made for something of this cluster.
+// A service account's stack belongs to its association too, since a move to pod identity keeps the role.
 func (s *Stack) BelongsTo(owner ID) bool {
-	return s != nil && s.Subject != nil && s.Subject.Owner == owner
+	return s != nil && s.Subject != nil && slices.Contains(s.Subject.owners(), owner)
 }
 
-// Serves reports whether a subject's policies can be kept in the stack. An add-on's
-// IRSA stack serves its associations too, because eksctl's migration keeps the role there.
+func (s Subject) owners() []ID {
+	if s.Owner.Kind == KindServiceAccount {
+		return []ID{s.Owner, s.Owner.Account().AssociationID()}
+	}
+	return []ID{s.Owner}
+}
+
+// IsForServiceAccount reports whether the stack was made for an entry under iam.serviceAccounts.
+func (s *Stack) IsForServiceAccount() bool {
+	return s != nil && s.Subject != nil && s.Subject.Owner.Kind == KindServiceAccount
+}
+
+// TaggedOwners returns those of the stack's owners that its tags name. During a move to pod identity there are two.
+func (s *Stack) TaggedOwners() []ID {
+	return slices.DeleteFunc(s.Subject.owners(), func(id ID) bool { return s.IsForServiceAccount() && s.Tags[NameTag(id.Kind)] == "" })
+}
+
+// Serves reports whether a subject's policies can be kept in the stack. An IRSA
+// stack serves its owner's associations too, because a move to pod identity can keep the role there.
 func (s *Stack) Serves(subject Subject) bool {
 	return s.BelongsTo(subject.Owner) && (s.Subject.Method == policy.IRSA || *s.Subject == subject)
 }
@@ -79,7 +97,9 @@ func (s *Snapshot) IndexStacks() StackIndex {
 		if stack.Subject == nil || slices.ContainsFunc(index.byOwner[stack.Subject.Owner], func(known *Stack) bool { return known.ID == stack.ID }) {
 			continue
 		}
-		index.byOwner[stack.Subject.Owner] = append(index.byOwner[stack.Subject.Owner], stack)
+		for _, owner := range stack.Subject.owners() {
+			index.byOwner[owner] = append(index.byOwner[owner], stack)
+		}
 		if stack.RoleARN != "" {
 			index.byRole[policy.KeyOf(stack.RoleARN)] = stack
 		}
@@ -87,7 +107,7 @@ func (s *Snapshot) IndexStacks() StackIndex {
 	return index
 }
 
-// Of returns the stacks of an add-on or standalone association, sorted by name.
+// Of returns the stacks that belong to an owner, sorted by name.
 func (i StackIndex) Of(owner ID) []*Stack {
 	return slices.SortedFunc(slices.Values(i.byOwner[owner]), func(a, b *Stack) int { return strings.Compare(a.Name, b.Name) })
 }

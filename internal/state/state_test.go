@@ -10,6 +10,7 @@ import (
 
 	"github.com/addonctl/addonctl/internal/testenv"
 	"github.com/addonctl/addonctl/internal/version"
+	"github.com/addonctl/addonctl/pkg/cfn"
 )
 
 func TestStackNamesAreLegalAndDistinct(t *testing.T) {
@@ -23,7 +24,7 @@ func TestStackNamesAreLegalAndDistinct(t *testing.T) {
 		}
 		a, b := name.Draw(t, "a"), name.Draw(t, "b")
 		x, y := subject.StackNames(a)[0], subject.StackNames(b)[0]
-		if !legal.MatchString(x) || (x == y) != (a == b) || *SubjectOf(subject.StackTags(a, "apps"), a) != subject {
+		if !legal.MatchString(x) || (x == y) != (a == b) || *SubjectOf(&cfn.Stack{Tags: subject.StackTags(a, "apps")}, a) != subject {
 			t.Fatalf("%s and %s", x, y)
 		}
 	})

@@ -23,25 +23,15 @@ func (e *Exported) note(format string, args ...any) {
 	e.Notes = append(e.Notes, fmt.Sprintf(format, args...))
 }
 
-// Export describes the cluster's add-ons and associations.
+// Export describes the cluster's add-ons, associations and IRSA service accounts.
 func Export(s *state.Snapshot, needs *state.Needs) *Exported {
-	names, _ := s.AddonNames.Require(needs, s.Name)
-	var addons []*state.Addon
-	for _, name := range names {
-		if addon, _ := s.Addons.Require(needs, name); addon != nil {
-			addons = append(addons, addon)
-		}
-	}
-	associations := Associations(s, needs, Filter{})
-	denied := wantRoleStacks(s, needs)
+	addons, associations := allAddons(s, needs), Associations(s, needs, Filter{})
+	accounts, notes := ServiceAccounts(s, needs, Filter{})
 	if !needs.Met() {
 		return nil
 	}
 
-	exported, stacks := &Exported{Config: apis.New(s.Name, s.Cluster().Region)}, s.IndexStacks()
-	if denied != nil {
-		exported.note("roles are named by their ARNs, because %v", denied)
-	}
+	exported, stacks := &Exported{Config: apis.New(s.Name, s.Cluster().Region), Notes: notes}, s.IndexStacks()
 	for _, addon := range addons {
 		exported.addAddon(addon, stacks)
 	}
@@ -51,6 +41,9 @@ func Export(s *state.Snapshot, needs *state.Needs) *Exported {
 			entry.Tags = exportedTags(association.Tags)
 			exported.Config.IAM.PodIdentityAssociations = append(exported.Config.IAM.PodIdentityAssociations, entry)
 		}
+	}
+	for _, account := range accounts {
+		exported.addServiceAccount(account, s.ServiceAccounts.Get(state.AllNamespaces).Present, s.Cluster().Cluster)
 	}
 	return exported
 }

@@ -39,14 +39,18 @@ func Addons(s *state.Snapshot, needs *state.Needs, only string) (installed []Ins
 	return installed, nil
 }
 
-// Filter narrows a list of associations. Its empty fields match all.
+// Filter narrows a list of associations or service accounts. Its empty fields match all.
 type Filter struct{ Namespace, ServiceAccount string }
+
+func (f Filter) matches(account state.Account) bool {
+	return cmp.Or(f.Namespace, account.Namespace) == account.Namespace && cmp.Or(f.ServiceAccount, account.Name) == account.Name
+}
 
 // Associations returns the cluster's associations, those of add-ons too, sorted.
 func Associations(s *state.Snapshot, needs *state.Needs, filter Filter) (found []*state.Association) {
 	listed, _ := s.AssociationLists.Require(needs, s.Name)
 	for _, a := range listed {
-		if cmp.Or(filter.Namespace, a.Namespace) != a.Namespace || cmp.Or(filter.ServiceAccount, a.ServiceAccount) != a.ServiceAccount {
+		if !filter.matches(a.Account()) {
 			continue
 		}
 		if association, _ := s.Associations.Require(needs, a.ID()); association != nil {

@@ -62,6 +62,8 @@ func TestTheClusterRolesAllowJustTheCallsThatAreMade(t *testing.T) {
 		w.succeeds(cniDefaults)
 		w.dnsOnOurRole(sandbox.Degraded)
 		w.ends(addon.Failed, dnsUpgrade)
+		w.prod.AddServiceAccount(sandbox.ServiceAccount{Namespace: "old", Name: "old"})
+		w.succeeds("iam: {podIdentityAssociations: [{namespace: old, serviceAccountName: old, createServiceAccount: true, roleARN: " + own + "}]}")
 		wantCallsOf("addonctl-read")
 
 		w.planning.Restart = true
@@ -69,6 +71,10 @@ func TestTheClusterRolesAllowJustTheCallsThatAreMade(t *testing.T) {
 		wantCallsOf("addonctl-restart")
 
 		w.succeeds("iam: {podIdentityAssociations: [{namespace: new, serviceAccountName: new, createServiceAccount: true, roleARN: " + own + "}]}")
-		wantCallsOf("addonctl-create-service-accounts")
+		w.succeeds(accounts(webEntry))
+		w.succeeds(accounts("metadata: {name: web, namespace: apps, labels: {a: b}}, " + readsS3))
+		w.planning = addon.Options{Mode: addon.Delete}
+		w.succeeds(accounts(webEntry))
+		wantCallsOf("addonctl-service-accounts")
 	})
 }

@@ -37,7 +37,7 @@ const manyStacks = 40
 func (c *Client) Batch(configs, files []*apis.ClusterConfig) *Client {
 	lookups := 0
 	for _, config := range configs {
-		lookups += len(config.IAM.PodIdentityAssociations)
+		lookups += len(config.IAM.PodIdentityAssociations) + len(config.IAM.ServiceAccounts)
 		for _, addon := range config.Addons {
 			if addon.DeclaresIdentity() {
 				lookups += 2
@@ -90,7 +90,7 @@ func (c *Client) plan(ctx context.Context, input plan.Input) (*Plan, error) {
 
 // Resume plans a saved config again. It refuses unless that does what was reviewed, or what a killed run left of it.
 func (c *Client) Resume(ctx context.Context, config *apis.ClusterConfig, saved SavedPlan) (*Plan, error) {
-	fresh, err := c.plan(ctx, plan.Input{Config: config, Options: saved.Options, Files: c.files, Saved: &saved})
+	fresh, err := c.plan(ctx, plan.Input{Config: config, Options: saved.PlanOptions(), Files: c.files, Saved: &saved})
 	if problems, refused := errors.AsType[apis.Problems](err); refused {
 		return nil, append(apis.Problems{{Message: "the saved plan no longer holds", Remedy: plan.RemedyPlanAgain}}, problems...)
 	}

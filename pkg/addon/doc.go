@@ -1,5 +1,5 @@
-// Package addon makes an EKS cluster's add-ons, its pod identity associations
-// and the roles behind both match a ClusterConfig.
+// Package addon makes an EKS cluster's add-ons, pod identity associations and IRSA
+// service accounts, and the roles behind them, match a ClusterConfig.
 //
 // [Client.Plan] reads AWS and returns a [Plan]. If it returns [apis.Problems], the run
 // is refused. [Client.Apply] carries a plan out. Both may be repeated at any point,

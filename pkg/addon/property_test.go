@@ -33,6 +33,7 @@ var usualWarnings = []string{
 	" uses it", "the file gives it to", "has not succeeded", "is free once the add-on is ACTIVE", "credentials",
 	"outside its stack", "instance profile nodes", "it trusts service accounts other than", "EKS replaces no pod", "may have been preserved",
 	"add --restart", "--restart leaves them", "the pod template of", "run on it", "names it; change or remove that",
+	"keeping the IRSA trust", "wins over IRSA", "only Kubernetes can show", "it gets a new role", "the service account stays",
 }
 
 // forSeeds runs a property on a new scene for each seed. A failure names its seed, for -seed N -cases 1.
@@ -113,6 +114,7 @@ func TestAnyRunIsSafeAndTheNextOneFinishes(t *testing.T) {
 func (s *scene) chooseAccess() {
 	if s.oneIn(3) {
 		s.withoutKubernetes()
+		s.allowWarning("did not check the service accounts")
 		s.denied = []string{"kubernetes"}
 		return
 	}
@@ -130,7 +132,7 @@ func (s *scene) chooseFirstRun() {
 		return
 	}
 	if narrows {
-		s.planning.Only = pick(s.dice, addon.KindAddon, addon.KindAssociation)
+		s.planning.Only = pick(s.dice, addon.KindAddon, addon.KindAssociation, addon.KindServiceAccount)
 	}
 	if denies {
 		action := pick(s.dice, "iam:GetRole", "iam:ListRolePolicies", "iam:ListInstanceProfilesForRole", "iam:GetPolicy",
@@ -290,7 +292,16 @@ func (s *scene) checkMatchesFile() {
 		}
 	}
 	for _, association := range s.file.IAM.PodIdentityAssociations {
-		s.checkRole(s.prod.Associations()[association.Key()].RoleARN, association.RoleARN, association.PermissionPolicyARNs)
+		role := s.prod.Associations()[association.Key()].RoleARN
+		if association.RoleARN != "" || !slices.Contains(s.ways(role), "IRSA") { // a move that has not ended keeps the old policies too
+			s.checkRole(role, association.RoleARN, association.PermissionPolicyARNs)
+		}
+	}
+	for _, entry := range s.file.IAM.ServiceAccounts {
+		if s.denied == nil {
+			s.checkRole(s.annotation(entry.Key()), entry.AttachRoleARN, entry.AttachPolicyARNs)
+			s.equal("label", cmp.Or(entry.Metadata.Labels["team"], s.prod.ServiceAccounts()[entry.Key()].Labels["team"]), s.prod.ServiceAccounts()[entry.Key()].Labels["team"])
+		}
 	}
 }
 
@@ -299,6 +310,11 @@ func (s *scene) checkPodsHaveTheirIdentity() {
 	for key, workload := range s.prod.Workloads() {
 		isListed := slices.ContainsFunc(s.file.IAM.PodIdentityAssociations, func(a apis.Association) bool { return a.ServiceAccountName == workload.ServiceAccount })
 		want := s.prod.Associations()[workload.Namespace+"/"+workload.ServiceAccount].RoleARN
+		for _, entry := range s.file.IAM.ServiceAccounts {
+			if entry.Metadata.Name == workload.ServiceAccount && want == "" {
+				isListed, want = true, s.annotation(entry.Key())
+			}
+		}
 		for _, entry := range s.file.Addons {
 			if slices.Contains(accountsOf[entry.Name], workload.ServiceAccount) {
 				isListed, want = true, cmp.Or(want, s.addon(entry.Name).IRSARole, "none")
@@ -343,8 +359,12 @@ func (s *scene) checkNoStaleStack() {
 	for _, association := range s.file.IAM.PodIdentityAssociations {
 		owners = append(owners, association.Key())
 	}
+	for _, entry := range s.file.IAM.ServiceAccounts {
+		owners = append(owners, "account "+entry.Key())
+	}
 	for _, stack := range s.Stacks() {
 		owner := stack.Tags["alpha.eksctl.io/addon-name"] + stack.Tags["alpha.eksctl.io/podidentityassociation-name"]
+		owner = cmp.Or(owner, "account "+stack.Tags[accountTag])
 		// Only the pods can show that an IRSA role is unused.
 		isIRSA := strings.Contains(s.Roles()[stack.RoleARN].Trust, s.prod.Issuer())
 		if slices.Contains(owners, owner) && (!isIRSA || s.denied == nil) && (stack.RoleARN == "" || !slices.Contains(needed, stack.RoleARN)) {

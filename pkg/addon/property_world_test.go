@@ -89,7 +89,38 @@ func (s *scene) arrange() []string {
 			s.prod.AddAssociation(sandbox.Association{Namespace: "apps", ServiceAccount: account, RoleARN: role, Tags: s.ownerTag()})
 		}
 	}
+	s.arrangeServiceAccounts()
 	return names
+}
+
+// irsaAccounts are in namespace apps. The first can have an association too.
+var irsaAccounts = []string{"api", "web"}
+
+func (s *scene) arrangeServiceAccounts() {
+	for _, name := range irsaAccounts {
+		switch s.IntN(6) {
+		case 0, 1:
+			s.prod.AddIRSAAccount("apps", name, s.dice.policies()...)
+		case 2:
+			stack := s.prod.ServiceAccountStack("apps", name, s.dice.policies()...)
+			maps.Copy(stack.Tags, s.ownerTag())
+			role := s.AddStack(stack).RoleARN
+			s.prod.AddServiceAccount(sandbox.ServiceAccount{Namespace: "apps", Name: name, Manager: pick(s.dice, "helm", "eksctl"), Annotations: map[string]string{roleAnnotation: role}})
+		}
+	}
+}
+
+func (s *scene) serviceAccount(name string) apis.ServiceAccount {
+	entry := apis.ServiceAccount{Metadata: apis.ObjectMeta{Namespace: "apps", Name: name}}
+	if s.oneIn(4) {
+		entry.Metadata.Labels = map[string]string{"team": "b"}
+	}
+	if s.oneIn(3) {
+		entry.AttachRoleARN = s.ownRole(s.prod.IRSATrust("apps", name))
+	} else {
+		entry.AttachPolicyARNs = s.dice.policies()
+	}
+	return entry
 }
 
 func (s *scene) ownerTag() map[string]string {
@@ -176,7 +207,7 @@ func (s *scene) addNeighbours() {
 
 // addWorkloads adds pods for the standalone associations, and some that borrow an IRSA role.
 func (s *scene) addWorkloads() {
-	for _, account := range []string{"a-b", "api"} {
+	for _, account := range []string{"a-b", "api", "web"} {
 		if !s.oneIn(4) {
 			s.prod.AddWorkload(sandbox.Workload{Namespace: "apps", Name: account, Kind: pick(s.dice, "Deployment", "StatefulSet", "DaemonSet", "Job")})
 		}
@@ -223,7 +254,7 @@ func (s *scene) writeFile(names []string) {
 	s.file.AddonsConfig.AutoApplyPodIdentityAssociations = s.oneIn(2)
 	if s.planning.Prune = s.oneIn(4); s.planning.Prune {
 		s.file.Metadata.Annotations = map[string]string{apis.AnnotationOwner: "platform"}
-		s.file.IAM.PodIdentityAssociations = []apis.Association{}
+		s.file.IAM.PodIdentityAssociations, s.file.IAM.ServiceAccounts = []apis.Association{}, []apis.ServiceAccount{}
 		names = names[s.IntN(2):]
 	}
 	for _, name := range names {
@@ -234,6 +265,11 @@ func (s *scene) writeFile(names []string) {
 			association := s.association(account)
 			association.Namespace = "apps"
 			s.file.IAM.PodIdentityAssociations = append(s.file.IAM.PodIdentityAssociations, association)
+		}
+	}
+	for _, name := range irsaAccounts {
+		if s.oneIn(4) {
+			s.file.IAM.ServiceAccounts = append(s.file.IAM.ServiceAccounts, s.serviceAccount(name))
 		}
 	}
 	s.file = s.load(apis.YAML(s.file))

@@ -47,6 +47,23 @@ func (c *Client) Association(ctx context.Context, of *apis.ClusterConfig, id str
 	return c.aws.Association(ctx, of.Metadata.Name, id)
 }
 
+// ServiceAccounts reads the cluster's IRSA service accounts, but for add-ons' own, and notes what it could not read.
+func (c *Client) ServiceAccounts(ctx context.Context, of *apis.ClusterConfig, filter Filter) (found []ServiceAccount, notes []string, err error) {
+	found, err = query(ctx, c, of, func(s *state.Snapshot, needs *state.Needs) (found []ServiceAccount, _ error) {
+		found, notes = view.ServiceAccounts(s, needs, filter)
+		return found, nil
+	})
+	return found, notes, err
+}
+
+// Migrate says which of a config's entries can move from IRSA to pod identity. [apis.Migrate] writes that into a file.
+// names, unless empty, are the add-ons and service accounts to look at.
+func (c *Client) Migrate(ctx context.Context, config *apis.ClusterConfig, names []string) (*Migration, error) {
+	return query(ctx, c, config, func(s *state.Snapshot, needs *state.Needs) (*Migration, error) {
+		return view.Migrate(s, needs, config, names)
+	})
+}
+
 // Check says, for each add-on that is installed or listed, what stands in the way of a Kubernetes version.
 func (c *Client) Check(ctx context.Context, config *apis.ClusterConfig, kubernetes string) ([]Readiness, error) {
 	return query(ctx, c, config, func(s *state.Snapshot, needs *state.Needs) ([]Readiness, error) {
@@ -62,7 +79,7 @@ func (c *Client) Resolve(ctx context.Context, config *apis.ClusterConfig, to str
 	})
 }
 
-// Export returns a config of the cluster's add-ons and associations, for which a plan is empty, and notes on what it had to leave out.
+// Export returns a config of the cluster's add-ons, associations and service accounts, for which a plan is empty, and notes on what it had to leave out.
 func (c *Client) Export(ctx context.Context, of *apis.ClusterConfig) (config *apis.ClusterConfig, notes []string, err error) {
 	exported, err := query(ctx, c, of, func(s *state.Snapshot, needs *state.Needs) (*view.Exported, error) { return view.Export(s, needs), nil })
 	if err != nil {

@@ -89,12 +89,12 @@ func TestWhatCannotBeRestartedIsNamedAndKeepsTheRole(t *testing.T) {
 			w.addAPIWorkload("odd", spec)
 			w.addAPIWorkload("usual", sandbox.Workload{})
 			w.planning.Restart = true
-			w.allowWarning("may have cached its credentials")
+			w.allowWarning("may have cached its credentials", "keep them on IRSA")
 			r := w.converges(swap)
 			w.says(r, why)
 			w.equal(why+": restarts", []int{w.restarts("apps", "odd"), w.restarts("apps", "usual")}, []int{0, 1})
 			w.equal(why+": still to be restarted", len(r.outdated()), 1)
-			w.equal(why+": the role exists", w.exists(old), !spec.Fargate)
+			w.equal(why+": the role exists", w.exists(old), true)
 		})
 	}
 }

@@ -191,7 +191,8 @@ func TestAnUpdateThatNeverReachedThePodsKeepsTheRoleThoughTheAddonIsActive(t *te
 func TestARoleThatTheFileGivesAServiceAccountIsKept(t *testing.T) {
 	inWorld(t, func(w *world) {
 		role := w.dnsOnOurRole()
-		w.says(w.converges(dnsWithoutPods+"\niam: {serviceAccounts: [{metadata: {name: api}, attachRoleARN: "+role+"}]}"), "the file gives it to service account api", "is left to eksctl")
+		w.planning.Skip = addon.KindServiceAccount
+		w.says(w.converges(dnsWithoutPods+"\niam: {serviceAccounts: [{metadata: {name: api}, attachRoleARN: "+role+"}]}"), "the file gives it to iamserviceaccount default/api")
 	})
 }
 

@@ -49,11 +49,6 @@ func TestImplicitRoles(t *testing.T) {
 		w.converges(install)
 		w.equal("policies", w.policies(w.addon(ebs).IRSARole), []string{oldEBS})
 	})
-	inWorld(t, func(w *world) {
-		w.expectWarning("is left to eksctl")
-		w.converges(install + "\niam: {serviceAccounts: [{metadata: {name: ebs-csi-controller-sa, namespace: kube-system}, roleOnly: true}]}")
-		w.equal("stacks", w.stackNames(), []string(nil))
-	})
 	inWorldOf(t, realistic(), sandbox.ClusterSpec{Name: "prod", NoOIDCProvider: true}, func(w *world) {
 		w.refuses("addons: [{name: aws-ebs-csi-driver, wellKnownPolicies: {ebsCSIController: true}}]", "OIDC provider")
 		w.says(w.converges(install), "no OIDC provider")

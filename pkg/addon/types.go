@@ -16,13 +16,13 @@ type (
 	Mode = plan.Mode
 	// Plan is all that a run will do to one cluster.
 	Plan = plan.Plan
-	// Change is the work on one add-on or standalone association.
+	// Change is the work on one add-on, standalone association or service account.
 	Change = plan.Change
-	// ID identifies an add-on or a standalone association within a cluster.
+	// ID identifies the subject of a change within a cluster.
 	ID = state.ID
-	// Kind tells an add-on from a standalone association.
+	// Kind tells add-ons, standalone associations and service accounts apart.
 	Kind = state.Kind
-	// Action is what happens to an add-on or association as a whole.
+	// Action is what happens to the subject of a change as a whole.
 	Action = plan.Action
 	// Line is one line of a change's diff. It holds no secret.
 	Line = plan.Line
@@ -37,8 +37,9 @@ const (
 	CreateOnly = plan.CreateOnly
 	Delete     = plan.Delete
 
-	KindAddon       = state.KindAddon
-	KindAssociation = state.KindAssociation
+	KindAddon          = state.KindAddon
+	KindAssociation    = state.KindAssociation
+	KindServiceAccount = state.KindServiceAccount
 
 	None   = plan.None
 	Create = plan.Create
@@ -97,7 +98,11 @@ type (
 	Installed = view.Installed
 	// Association is a live pod identity association.
 	Association = state.Association
-	// Filter narrows a list of associations.
+	// ServiceAccount is a service account that has an IRSA role, or a stack for one.
+	ServiceAccount = view.ServiceAccount
+	// Migration says which entries can move from IRSA to pod identity.
+	Migration = view.Migration
+	// Filter narrows a list of associations or service accounts.
 	Filter = view.Filter
 	// Readiness is how one add-on would fare on another Kubernetes version.
 	Readiness = view.Readiness

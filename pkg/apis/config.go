@@ -81,13 +81,13 @@ func (c *ClusterConfig) Lists(addon string) bool {
 // RequireWork refuses a file that asks for nothing. When pruning, an empty
 // list does ask for something.
 func (c *ClusterConfig) RequireWork(pruning bool) Problems {
-	listed := len(c.Addons)+len(c.IAM.PodIdentityAssociations) > 0
-	if listed || pruning && (c.Addons != nil || c.IAM.PodIdentityAssociations != nil) {
+	listed := len(c.Addons)+len(c.IAM.PodIdentityAssociations)+len(c.IAM.ServiceAccounts) > 0
+	if listed || pruning && (c.Addons != nil || c.IAM.PodIdentityAssociations != nil || c.IAM.ServiceAccounts != nil) {
 		return nil
 	}
-	remedy := "list something under addons or iam.podIdentityAssociations; all else, iam.serviceAccounts too, is left to eksctl"
+	remedy := "list something under addons, iam.podIdentityAssociations or iam.serviceAccounts that this command covers"
 	if pruning {
-		remedy = "list something under addons or iam.podIdentityAssociations, or write [] there to prune the last of it"
+		remedy += ", or write [] there to prune the last of it"
 	}
 	return Problems{c.Problem("", "the file asks for nothing", remedy)}
 }

@@ -20,6 +20,8 @@ type decoder struct {
 	config   *ClusterConfig
 	problems Problems
 	unread   map[string]bool // fields that hold a reported fault
+	// skipped is the path of a section whose faults do not count, or "".
+	skipped string
 }
 
 func (d *decoder) refuse(path, message, remedy string) {
@@ -41,6 +43,10 @@ func (d *decoder) failedAround(path string) bool {
 		}
 	}
 	return d.unread[""]
+}
+
+func (d *decoder) isSkipped(problem Problem) bool {
+	return d.skipped != "" && (problem.Field == d.skipped || strings.HasPrefix(problem.Field, d.skipped+"["))
 }
 
 func (d *decoder) note(path string, node *yaml.Node) {
@@ -124,7 +130,6 @@ func (d *decoder) object(node *yaml.Node, path string, into reflect.Value) {
 			continue
 		}
 		switch into.Interface().(type) {
-		case ServiceAccount, ObjectName:
 		case ClusterConfig:
 			d.otherSection(pair, keys)
 		default:

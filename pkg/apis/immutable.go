@@ -1,6 +1,9 @@
 package apis
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // ImmutableChanges lists the fields that differ from an earlier config of the
 // same cluster and that an update would refuse to change. What either side
@@ -18,13 +21,14 @@ func (c *ClusterConfig) ImmutableChanges(old *ClusterConfig) Problems {
 			func(a Association) string { return a.ServiceAccountName })
 	}
 	v.unchangedRoleNames("iam", old.IAM.PodIdentityAssociations, c.IAM.PodIdentityAssociations, Association.Key)
+	v.unchangedAccountRoleNames(old.IAM.ServiceAccounts, c.IAM.ServiceAccounts)
 	return v.problems
 }
 
 // How to get round each immutable field.
 const (
 	RemedyMoveAddon  = "to move an add-on, delete it and install it again"
-	RemedyRenameRole = "to rename a role, move to another with roleARN for one run, then set the new name"
+	RemedyRenameRole = "to rename a role, move to another by its ARN for one run, then set the new name"
 )
 
 func (v *validator) unchanged(field, from, to, remedy string) {
@@ -42,6 +46,18 @@ func (v *validator) unchangedRoleNames(parent string, old, now []Association, ke
 	}
 	for i, a := range now {
 		v.unchanged(AssociationField(parent, i)+".roleName", names[key(a)], a.RoleName, RemedyRenameRole)
+	}
+}
+
+func (v *validator) unchangedAccountRoleNames(old, now []ServiceAccount) {
+	names := map[string]string{}
+	for _, a := range old {
+		if a.MakesRole() {
+			names[a.Key()] = cmp.Or(a.RoleName, generatedName)
+		}
+	}
+	for i, a := range now {
+		v.unchanged(ServiceAccountField(i)+".roleName", names[a.Key()], a.RoleName, RemedyRenameRole)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -30,12 +31,23 @@ func Read(name string, file io.Reader) ([]byte, error) {
 
 // Load parses and validates every ClusterConfig in a file, and skips the
 // documents of other tools. Its error is Problems: all of them at once.
-func Load(name string, text []byte) ([]*ClusterConfig, error) { return loadAll(name, text, true) }
+func Load(name string, text []byte) ([]*ClusterConfig, error) { return Loader{}.Load(name, text) }
 
-// LoadNames is Load for a file that only says what to delete or show, whose associations need no role.
-func LoadNames(name string, text []byte) ([]*ClusterConfig, error) { return loadAll(name, text, false) }
+// LoadNames is Load for a file that only says what to delete or show, whose entries need no role.
+func LoadNames(name string, text []byte) ([]*ClusterConfig, error) {
+	return Loader{NamesOnly: true}.Load(name, text)
+}
 
-func loadAll(name string, text []byte, needsRoles bool) ([]*ClusterConfig, error) {
+// Loader loads files for a command that does not need all of them to be valid.
+type Loader struct {
+	// NamesOnly accepts entries with no role.
+	NamesOnly bool
+	// SkipServiceAccounts accepts anything under iam.serviceAccounts. The roles that it names are still read.
+	SkipServiceAccounts bool
+}
+
+// Load is like the function Load.
+func (l Loader) Load(name string, text []byte) ([]*ClusterConfig, error) {
 	roots, fault := yamltree.Parse(text)
 	if fault != nil {
 		problem := syntaxProblem(name, fault)
@@ -48,7 +60,7 @@ func loadAll(name string, text []byte, needsRoles bool) ([]*ClusterConfig, error
 	var problems Problems
 	for _, root := range roots {
 		if !belongsToAnotherTool(root) {
-			config, more := load(name, root, needsRoles)
+			config, more := l.load(name, root)
 			configs, problems = append(configs, config), append(problems, more...)
 		}
 	}
@@ -71,9 +83,13 @@ func syntaxProblem(file string, fault *yamltree.Error) Problem {
 	return problem
 }
 
-func load(file string, root *yaml.Node, needsRoles bool) (*ClusterConfig, Problems) {
-	config := &ClusterConfig{source: source{start: Position{file, root.Line, root.Column}, fields: map[string]place{}, needsRoles: needsRoles}}
+func (l Loader) load(file string, root *yaml.Node) (*ClusterConfig, Problems) {
+	config := &ClusterConfig{source: source{start: Position{file, root.Line, root.Column}, fields: map[string]place{}, needsRoles: !l.NamesOnly}}
+	config.source.fargateNamespaces = fargateNamespaces(root)
 	d := decoder{config: config, unread: map[string]bool{}}
+	if l.SkipServiceAccounts {
+		d.skipped = serviceAccountsField
+	}
 	d.decode(root, "", reflect.ValueOf(config).Elem())
 	invalid, _ := errors.AsType[Problems](config.Validate())
 	for _, problem := range invalid {
@@ -81,7 +97,7 @@ func load(file string, root *yaml.Node, needsRoles bool) (*ClusterConfig, Proble
 			d.problems = append(d.problems, problem)
 		}
 	}
-	return config, d.problems
+	return config, slices.DeleteFunc(d.problems, d.isSkipped)
 }
 
 // belongsToAnotherTool is true only on clear evidence, so that a typing
@@ -95,9 +111,9 @@ func belongsToAnotherTool(root *yaml.Node) bool {
 		!strings.Contains(strings.ToLower(apiVersion.Value), "eksctl") && !strings.EqualFold(kind.Value, Kind)
 }
 
-// child returns the value of a mapping's key, or nil.
+// child returns the value of a mapping's key, or nil. The mapping may be nil.
 func child(mapping *yaml.Node, key string) *yaml.Node {
-	if mapping.Kind != yaml.MappingNode {
+	if mapping == nil || mapping.Kind != yaml.MappingNode {
 		return nil
 	}
 	pairs, _ := yamltree.Pairs(mapping)

@@ -64,9 +64,10 @@ func (ps Problems) Err() error {
 
 // source remembers where a config and each of its fields were written.
 type source struct {
-	start      Position
-	fields     map[string]place
-	needsRoles bool
+	start             Position
+	fields            map[string]place
+	needsRoles        bool
+	fargateNamespaces []string
 }
 
 type place struct{ line, column int32 }

@@ -13,7 +13,6 @@ func Schema() (json.RawMessage, error) {
 	schema, err := jsonschema.For[ClusterConfig](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[Text]():           {Types: []string{"string", "object"}},
 		reflect.TypeFor[PolicyDocument](): {Types: []string{"object", "string"}},
-		reflect.TypeFor[ServiceAccount](): {Type: "object"},
 		reflect.TypeFor[Ignored]():        {Description: "Ignored: it is for eksctl."},
 	}})
 	if err != nil {

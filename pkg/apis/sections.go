@@ -1,6 +1,7 @@
 package apis
 
 import (
+	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -40,4 +41,31 @@ const retypeSpaces = "retype the line's spaces"
 
 func holdsAnchor(node *yaml.Node) bool {
 	return node.Anchor != "" || slices.ContainsFunc(node.Content, holdsAnchor)
+}
+
+// fargateNamespaces returns the namespaces, which may have wildcards, that eksctl's fargateProfiles select.
+func fargateNamespaces(root *yaml.Node) (patterns []string) {
+	for _, profile := range items(child(root, "fargateProfiles")) {
+		for _, selector := range items(child(yamltree.Resolve(profile), "selectors")) {
+			if namespace := child(yamltree.Resolve(selector), "namespace"); namespace != nil {
+				patterns = append(patterns, namespace.Value)
+			}
+		}
+	}
+	return patterns
+}
+
+func items(list *yaml.Node) []*yaml.Node {
+	if list == nil || list.Kind != yaml.SequenceNode {
+		return nil
+	}
+	return list.Content
+}
+
+// SelectsForFargate reports whether one of the file's Fargate profiles may take the pods of a namespace.
+func (c *ClusterConfig) SelectsForFargate(namespace string) bool {
+	return slices.ContainsFunc(c.source.fargateNamespaces, func(pattern string) bool {
+		matches, _ := path.Match(pattern, namespace)
+		return matches
+	})
 }

@@ -17,14 +17,14 @@ const SavedPlanKind = "addonctl.io/SavedPlan"
 // None clears a role, boundary or session policy.
 const None = "none"
 
-// ClusterConfig is one cluster's desired add-ons and pod identity associations.
+// ClusterConfig is one cluster's desired add-ons, pod identity associations and IRSA service accounts.
 type ClusterConfig struct {
 	APIVersion   string       `json:"apiVersion" jsonschema:"eksctl.io/v1alpha5"`
 	Kind         string       `json:"kind" jsonschema:"ClusterConfig"`
 	Metadata     Metadata     `json:"metadata" jsonschema:"Which cluster this is."`
 	AddonsConfig AddonsConfig `json:"addonsConfig,omitzero" jsonschema:"Settings for all add-ons."`
 	Addons       []Addon      `json:"addons,omitzero" jsonschema:"The add-ons to install or keep up to date."`
-	IAM          IAM          `json:"iam,omitzero" jsonschema:"Pod identity associations of your own workloads."`
+	IAM          IAM          `json:"iam,omitzero" jsonschema:"The identities of your own workloads."`
 
 	source source
 }
@@ -71,10 +71,10 @@ type NamespaceConfig struct {
 	Namespace string `json:"namespace,omitzero"`
 }
 
-// IAM is eksctl's iam section, of which only the associations are ours.
+// IAM is eksctl's iam section, of which the associations and service accounts are ours.
 type IAM struct {
 	PodIdentityAssociations []Association    `json:"podIdentityAssociations,omitzero" jsonschema:"Associations that no add-on owns."`
-	ServiceAccounts         []ServiceAccount `json:"serviceAccounts,omitzero" jsonschema:"Left to eksctl."`
+	ServiceAccounts         []ServiceAccount `json:"serviceAccounts,omitzero" jsonschema:"Service accounts that get a role through IRSA."`
 
 	ServiceRoleARN                             Ignored `json:"serviceRoleARN,omitzero"`
 	ServiceRolePermissionsBoundary             Ignored `json:"serviceRolePermissionsBoundary,omitzero"`
@@ -84,16 +84,27 @@ type IAM struct {
 	VPCResourceControllerPolicy                Ignored `json:"vpcResourceControllerPolicy,omitzero"`
 }
 
-// ServiceAccount is as much of an iam.serviceAccounts entry as tells whose it is and which role it names.
+// ServiceAccount gives a Kubernetes service account a role through IRSA.
 type ServiceAccount struct {
-	Metadata      ObjectName `json:"metadata,omitzero"`
-	AttachRoleARN string     `json:"attachRoleARN,omitzero"`
+	Metadata            ObjectMeta        `json:"metadata" jsonschema:"The service account."`
+	AttachRoleARN       string            `json:"attachRoleARN,omitzero" jsonschema:"A role of your own, in place of policies."`
+	AttachPolicyARNs    []string          `json:"attachPolicyARNs,omitzero" jsonschema:"Managed policies for a role that addonctl makes."`
+	AttachPolicy        PolicyDocument    `json:"attachPolicy,omitzero" jsonschema:"That role's inline policy."`
+	WellKnownPolicies   WellKnownPolicies `json:"wellKnownPolicies,omitzero" jsonschema:"Its ready-made policies."`
+	RoleName            string            `json:"roleName,omitzero" jsonschema:"Its name. Immutable."`
+	PermissionsBoundary string            `json:"permissionsBoundary,omitzero" jsonschema:"Its boundary, or none."`
+	SubjectPattern      string            `json:"subjectPattern,omitzero" jsonschema:"The names of the service accounts that it trusts, with * and ?."`
+	RoleOnly            bool              `json:"roleOnly,omitzero" jsonschema:"Make the role, and leave the service account alone."`
+	Tags                map[string]string `json:"tags,omitzero" jsonschema:"Tags to set on the role's stack. Others are kept."`
+	Status              Ignored           `json:"status,omitzero"`
 }
 
-// ObjectName identifies a Kubernetes object.
-type ObjectName struct {
-	Name      string `json:"name,omitzero"`
-	Namespace string `json:"namespace,omitzero"`
+// ObjectMeta describes a Kubernetes object.
+type ObjectMeta struct {
+	Name        string            `json:"name"`
+	Namespace   string            `json:"namespace,omitzero" jsonschema:"Defaults to default."`
+	Labels      map[string]string `json:"labels,omitzero" jsonschema:"Labels to set. Others are kept."`
+	Annotations map[string]string `json:"annotations,omitzero" jsonschema:"Annotations to set. Others are kept."`
 }
 
 // Association binds a service account to a role through EKS Pod Identity.

@@ -32,6 +32,7 @@ func (c *ClusterConfig) Validate() error {
 		v.once(seen, AddonField(i)+".name", c.Addons[i].Name)
 	}
 	v.standalone()
+	v.serviceAccounts()
 	v.roleNames()
 	v.annotations()
 	return v.problems.Err()
@@ -217,4 +218,11 @@ func (v *validator) roleNames() {
 		check(AddonField(i), addon.PodIdentityAssociations)
 	}
 	check("iam", v.config.IAM.PodIdentityAssociations)
+	for i, a := range v.config.IAM.ServiceAccounts {
+		// After a move to pod identity, a service account and its association can have one role.
+		sharesRole := func(other Association) bool { return other.Key() == a.Key() && other.RoleName == a.RoleName }
+		if a.RoleName != "" && a.MakesRole() && !slices.ContainsFunc(v.config.IAM.PodIdentityAssociations, sharesRole) {
+			v.once(seen, ServiceAccountField(i)+".roleName", strings.ToLower(a.RoleName))
+		}
+	}
 }

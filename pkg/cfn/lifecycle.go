@@ -28,6 +28,8 @@ type Definition struct {
 	NamedIAM bool
 	// Tags are set on top of those that the stack has.
 	Tags map[string]string
+	// RemoveTags are the keys of those to take off.
+	RemoveTags []string
 }
 
 func (d Definition) capabilities() []types.Capability {
@@ -41,6 +43,9 @@ func (d Definition) tagsOver(existing map[string]string) (tags []types.Tag) {
 	merged := map[string]string{}
 	maps.Copy(merged, existing)
 	maps.Copy(merged, d.Tags)
+	for _, key := range d.RemoveTags {
+		delete(merged, key)
+	}
 	for _, key := range slices.Sorted(maps.Keys(merged)) {
 		tags = append(tags, types.Tag{Key: &key, Value: aws.String(merged[key])})
 	}

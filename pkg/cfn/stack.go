@@ -34,12 +34,13 @@ type Client struct {
 
 // Stack is a stack as it was read.
 type Stack struct {
-	Name, ID  string
-	Status    types.StackStatus
-	Reason    string
-	Tags      map[string]string
-	Outputs   map[string]string
-	Protected bool
+	Name, ID    string
+	Description string
+	Status      types.StackStatus
+	Reason      string
+	Tags        map[string]string
+	Outputs     map[string]string
+	Protected   bool
 }
 
 // Busy reports whether CloudFormation is working on the stack.
@@ -95,7 +96,7 @@ func (c Client) All(ctx context.Context) ([]*Stack, error) {
 
 func stackOf(found types.Stack) *Stack {
 	stack := &Stack{
-		Name: aws.ToString(found.StackName), ID: aws.ToString(found.StackId),
+		Name: aws.ToString(found.StackName), ID: aws.ToString(found.StackId), Description: aws.ToString(found.Description),
 		Status: found.StackStatus, Reason: aws.ToString(found.StackStatusReason),
 		Tags: map[string]string{}, Outputs: map[string]string{}, Protected: aws.ToBool(found.EnableTerminationProtection),
 	}
