@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/addonctl/addonctl/internal/sandbox"
@@ -38,6 +39,7 @@ func timedWorkloads() []workload {
 		{name: "upgrade", timed: true, arrange: upgrade},
 		{name: "identity", timed: true, arrange: identity},
 		{name: "restart", timed: true, arrange: restart},
+		{name: "migration", timed: true, arrange: migration},
 		{name: "fleet", timed: true, arrange: fleet, rateLimits: map[string]float64{"eks": eksCallsASecond, "cloudformation": cfnCallsASecond}},
 	}
 }
@@ -146,6 +148,31 @@ func restart(s *scene) task {
 	}
 	t := s.timing
 	return task{args: []string{"update", "-f", configPath("prod"), "--restart"}, floor: t.WebhookLag + 2*t.PodStart + t.PodStop + t.StackDelete, verify: verify}
+}
+
+// migration moves twenty workloads of two pods from IRSA to pod identity. Its floor is
+// a stack's update, the webhook's lag, two pods' starts, the end of the last old pod, and another update.
+func migration(s *scene) task {
+	c, policy, roles := s.addCluster("prod"), s.ManagedPolicy("AmazonS3ReadOnlyAccess"), map[string]string{}
+	c.AddAddon(sandbox.Addon{Name: agent})
+	s.configs["prod"] += "iam:\n  podIdentityAssociations:\n"
+	for n := range 20 {
+		roles[appName(n)] = c.AddIRSAAccount("apps", appName(n), policy)
+		c.AddWorkload(sandbox.Workload{Namespace: "apps", Name: appName(n)})
+		s.configs["prod"] += fmt.Sprintf("  - {namespace: apps, serviceAccountName: %s, permissionPolicyARNs: [%q]}\n", appName(n), policy)
+	}
+	verify := func(string) (err error) {
+		for name, role := range roles {
+			err = errors.Join(err, expect(name+"'s identities", c.Identities("apps", name), role), expect("pods with no role", c.PodsWithoutRole("apps", name)))
+			if strings.Contains(s.Roles()[role].Trust, c.Issuer()) {
+				err = errors.Join(err, fmt.Errorf("the role of %s still trusts IRSA", name))
+			}
+		}
+		return err
+	}
+	t := s.timing
+	floor := 2*(t.ChangeSet+t.StackWrite+t.PodStart) + t.WebhookLag + t.PodStop
+	return task{args: []string{"update", "-f", configPath("prod"), "--restart"}, floor: floor, verify: verify}
 }
 
 func expect(what string, got []string, want ...string) error {

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -14,9 +15,10 @@ import (
 )
 
 var (
-	codeBlock = regexp.MustCompile("(?ms)^```(\\w+)\n(.*?)^```$")
-	localLink = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
-	duration  = regexp.MustCompile(`in \d+s`)
+	codeBlock   = regexp.MustCompile("(?ms)^```(\\w+)\n(.*?)^```$")
+	localLink   = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	exitComment = regexp.MustCompile(`^ exits (\d+)`)
+	duration    = regexp.MustCompile(`in \d+s`)
 )
 
 const header = "apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\nmetadata: {name: prod}\n"
@@ -92,7 +94,11 @@ func (r *reader) save(name, text string) {
 
 // typeIn runs a line that calls addonctl. The reader's account stands in for a sandbox started in the background.
 func (r *reader) typeIn(line string) {
-	line, _, _ = strings.Cut(line, "#")
+	line, comment, _ := strings.Cut(line, "#")
+	want := 0
+	if code := exitComment.FindStringSubmatch(comment); code != nil {
+		want = must(strconv.Atoi(code[1]))
+	}
 	line, file, redirected := strings.Cut(line, ">")
 	words := strings.Fields(line)
 	if len(words) == 0 || words[0] != "addonctl" || words[1] == "sandbox" {
@@ -101,7 +107,7 @@ func (r *reader) typeIn(line string) {
 	var stdout, stderr bytes.Buffer
 	command := exec.CommandContext(r.Context(), binary(), words[1:]...)
 	command.Dir, command.Env, command.Stdout, command.Stderr = r.folder, r.env, &stdout, &stderr
-	if err := command.Run(); err != nil {
+	if err := command.Run(); command.ProcessState.ExitCode() != want {
 		r.Errorf("%s: %v\n%s%s", line, err, &stdout, &stderr)
 	}
 	if r.printed += stdout.String(); redirected {

@@ -46,7 +46,7 @@ func (t *task) waitForWebhook(ctx context.Context, changed time.Time) error {
 	if wait <= 0 {
 		return ctx.Err()
 	}
-	t.step("waiting for the association to reach new pods")
+	t.step("waiting for the association's change to reach new pods")
 	return poll.Sleep(ctx, wait)
 }
 

@@ -42,6 +42,10 @@ func (r *roleDraft) refuseForeignStack() {
 
 // checkExistingRole checks a role that is bound as it is.
 func (r *roleDraft) checkExistingRole() {
+	if r.source != usersRole && r.Owner.Kind == state.KindServiceAccount {
+		r.refuse("has no role", "set attachRoleARN, or name at least one policy")
+		return
+	}
 	if r.source != usersRole && r.Method == policy.PodIdentity && (r.current == "" || r.source == listedPolicies) {
 		r.refuse("has no role", "set roleARN, or name at least one policy")
 		return
