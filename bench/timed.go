@@ -31,6 +31,7 @@ const (
 	fleetSize       = 50
 	eksCallsASecond = 40 // AWS publishes no limits; these are assumed
 	cfnCallsASecond = 20
+	iamCallsASecond = 20
 )
 
 func timedWorkloads() []workload {
@@ -40,7 +41,7 @@ func timedWorkloads() []workload {
 		{name: "identity", timed: true, arrange: identity},
 		{name: "restart", timed: true, arrange: restart},
 		{name: "migration", timed: true, arrange: migration},
-		{name: "fleet", timed: true, arrange: fleet, rateLimits: map[string]float64{"eks": eksCallsASecond, "cloudformation": cfnCallsASecond}},
+		{name: "fleet", timed: true, arrange: fleet, rateLimits: map[string]float64{"eks": eksCallsASecond, "cloudformation": cfnCallsASecond, "iam": iamCallsASecond}},
 	}
 }
 
@@ -60,11 +61,11 @@ func upgrade(s *scene) task {
 	return s.versionsTask(newest, s.timing.RolloutOf[cni])
 }
 
-// fleet has nothing to change in many clusters. Its floor is the time that the
-// rate limit takes to admit twelve EKS reads for each, after the first burst.
+// fleet has nothing to change in many clusters. Its floor is the time that IAM's
+// rate limit takes to admit three reads for each of their three roles, after the first burst.
 func fleet(s *scene) task {
 	s.addFleet(fleetSize, previous)
-	return s.versionsTask(previous, (fleetSize*12-2*eksCallsASecond)*time.Second/eksCallsASecond)
+	return s.versionsTask(previous, (fleetSize*3*3-2*iamCallsASecond)*time.Second/iamCallsASecond)
 }
 
 const (

@@ -9,7 +9,6 @@ import (
 	"github.com/addonctl/addonctl/internal/fleet"
 	"github.com/addonctl/addonctl/internal/report"
 	"github.com/addonctl/addonctl/pkg/addon"
-	"github.com/addonctl/addonctl/pkg/apis"
 )
 
 func (a *app) getCommand() *cobra.Command {
@@ -59,7 +58,7 @@ func (a *app) getServiceAccounts(command *cobra.Command) *cobra.Command {
 
 // asGet makes a command put one question to its clusters and list the answers.
 func asGet[T any](a *app, command *cobra.Command, list func([]*fleet.Answer[T]) report.Listing, ask func(context.Context, fleet.Member) (T, error)) *cobra.Command {
-	t := target{loader: apis.Loader{NamesOnly: true, SkipServiceAccounts: true}}
+	t := clustersOnly()
 	t.addFleet(command)
 	t.addCluster(command)
 	addOutput(command, outputTable, outputJSON, outputYAML, outputMarkdown)
@@ -75,7 +74,7 @@ func asGet[T any](a *app, command *cobra.Command, list func([]*fleet.Answer[T]) 
 		if err != nil {
 			return err
 		}
-		answers := fleet.Ask(members, t.bound, func(m fleet.Member) (T, error) { return ask(ctx, m) })
+		answers := fleet.Ask(fleet.Batched(members), t.bound, func(m fleet.Member) (T, error) { return ask(ctx, m) })
 		if len(answers) == 1 && answers[0].Err != nil {
 			return inCluster(members[0], answers[0].Err)
 		}

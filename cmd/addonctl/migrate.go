@@ -33,7 +33,7 @@ and say what has to stay and why. It only reads AWS: update --restart then makes
 			if err != nil {
 				return err
 			}
-			answers := fleet.Ask(members, t.bound, func(m fleet.Member) (*addon.Migration, error) { return m.Client.Migrate(ctx, m.Config, names) })
+			answers := fleet.Ask(fleet.Batched(members), t.bound, func(m fleet.Member) (*addon.Migration, error) { return m.Client.Migrate(ctx, m.Config, names) })
 			if !tellFailures(ctx, a, answers) {
 				return nil
 			}

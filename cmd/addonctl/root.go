@@ -75,7 +75,7 @@ func (a *app) rootCommand() *cobra.Command {
 
 	root.AddCommand(
 		a.updateCommand(), a.planCommand(), a.createCommand(), a.deleteCommand(),
-		a.getCommand(), a.versionsCommand(), a.checkCommand(), a.exportCommand(), a.pinCommand(), a.migrateCommand(),
+		a.getCommand(), a.versionsCommand(), a.checkCommand(), a.auditCommand(), a.exportCommand(), a.pinCommand(), a.migrateCommand(),
 		a.validateCommand(), a.schemaCommand(), a.utilsCommand(), a.sandboxCommand(), a.versionCommand(),
 	)
 	addCompletion(root)

@@ -44,6 +44,11 @@ func (t *target) addSkip(command *cobra.Command) {
 	complete(command, "skip", t.skip.options...)
 }
 
+// clustersOnly returns the target of a command whose files only name clusters.
+func clustersOnly() target {
+	return target{loader: apis.Loader{NamesOnly: true, SkipServiceAccounts: true}}
+}
+
 // addonsOnly returns the target of a command that has no use for iam.serviceAccounts.
 func addonsOnly() target { return target{loader: apis.Loader{SkipServiceAccounts: true}} }
 

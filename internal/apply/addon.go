@@ -36,7 +36,7 @@ func (d *addonDriver) name() string { return d.change.ID.Name }
 
 // skipsWait reports whether the add-on is busy with someone else's work, and nothing has to wait for that.
 func (d *addonDriver) skipsWait() bool {
-	hasWork := d.steps.Writes() || len(d.change.Roles.Grant) > 0
+	hasWork := d.steps.Writes() || len(d.change.Roles.Grant)+len(d.change.Roles.Repair) > 0
 	return d.steps.Busy && !hasWork && !d.waits()
 }
 

@@ -56,7 +56,7 @@ func (d *addonDriver) confirmUntouched(ctx context.Context) (switchResult, error
 	}
 	d.step("waiting for it to be healthy")
 	limit := min(degradedWait, d.options.Timeout)
-	if d.outcome.UpdateID != "" || len(d.roleARNs) > 0 { // an update or a new policy may yet take effect
+	if d.outcome.UpdateID != "" || len(d.roleARNs) > 0 || d.hasRepaired { // an update or a new policy may yet take effect
 		limit = d.options.Timeout
 	}
 	check := &healthCheck{addonDriver: d, call: &plan.Call{IRSA: plan.Binding{ARN: before.IRSARole}}, isFresh: true}

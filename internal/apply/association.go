@@ -87,7 +87,10 @@ func (d *associationDriver) modify(ctx context.Context) error {
 		_, err = d.aws.EKS.DeletePodIdentityAssociation(ctx, &eks.DeletePodIdentityAssociationInput{ClusterName: &cluster, AssociationId: &before.EKSID})
 		err = awsx.IgnoreNotFound(err)
 		d.recordWrite(nil)
-	case d.steps.Update:
+		if err == nil && d.steps.HasIRSA && d.followsRollouts() { // so that a restart can follow at once
+			err = d.waitForWebhook(ctx, d.associationWritten)
+		}
+	case d.steps.Update && (d.arn(d.steps.Role) != before.RoleARN || d.steps.Settings != before.AssociationSettings): // a named role keeps its ARN when it is made again
 		d.write("updating the association")
 		err = d.retryWhileRoleIsUnseen(ctx, func() error { return d.update(ctx) })
 	}

@@ -31,7 +31,9 @@ func (t *task) waitForPrerequisites(ctx context.Context) error {
 			lastWritten = written
 		}
 	}
-	if t.change.Action == plan.Remove {
+	if steps, isAccount := t.change.Steps.(*plan.ServiceAccountSteps); isAccount && steps.Write != nil {
+		lastWritten = cmp.Or(lastWritten, steps.AssociationCreated)
+	} else if t.change.Action == plan.Remove {
 		return ctx.Err()
 	}
 	return t.waitForWebhook(ctx, lastWritten)

@@ -66,9 +66,12 @@ func (t *task) removeOldStackTag(ctx context.Context, r plan.Retirement) {
 // deleteStack deletes a stack if CanDeleteRole allows that on fresh reads. Otherwise it returns the reasons.
 // What is most likely to change is read last.
 func (t *task) deleteStack(ctx context.Context, r plan.Retirement) ([]plan.Reason, error) {
-	snapshot := t.newSnapshot()
-	if err := t.readEvidence(ctx, r.Stack, snapshot, plan.WantRole); err != nil {
+	snapshot, err := t.readRoleToDelete(ctx, r.Stack)
+	if err != nil {
 		return nil, err
+	}
+	if r.RoleWasGone && !plan.RoleIsGone(r.Stack, snapshot) {
+		return nil, errChanged
 	}
 	for {
 		if err := t.readEvidence(ctx, r.Stack, snapshot, plan.WantNeighbours, plan.WantUsers, plan.WantPods); err != nil {

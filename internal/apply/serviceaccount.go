@@ -56,6 +56,9 @@ func (r *run) writeServiceAccount(ctx context.Context, write state.AccountWrite)
 func (r *run) checkServiceAccounts(ctx context.Context) error {
 	return parallel.Each(ctx, r.plan.Changes, func(ctx context.Context, change *plan.Change) error {
 		write, err := r.plannedAccountWrite(ctx, change)
+		if kube.IsRefused(err) {
+			return apis.Refuse(fmt.Sprintf("createServiceAccount has to look for %s, but %v", change.ID, err), plan.RemedyReadAccess+"; or remove createServiceAccount")
+		}
 		if write == nil || err != nil {
 			return err
 		}

@@ -31,9 +31,14 @@ func (t *task) waitForStacks(ctx context.Context) error {
 	return nil
 }
 
-// grant creates and widens the roles that the change is about to need.
+// grant repairs, creates and widens the roles that the change is about to need.
 func (t *task) grant(ctx context.Context) error {
 	roles := t.change.Roles
+	for _, r := range roles.Repair {
+		if err := t.repair(ctx, r); err != nil {
+			return err
+		}
+	}
 	// A role in use changes under its pods, so that waits its turn. A new one need not.
 	if slices.ContainsFunc(roles.Grant, func(w plan.StackWrite) bool { return w.Before != nil }) {
 		if err := t.waitForPrerequisites(ctx); err != nil {

@@ -50,8 +50,8 @@ type task struct {
 	// firstWritten is the change as it stood at the first write, which is what a rollback undoes.
 	firstWritten *plan.Change
 	// roleARNs holds the role of each stack that the task wrote.
-	roleARNs   map[string]string
-	isRollback bool
+	roleARNs                map[string]string
+	isRollback, hasRepaired bool
 	// rollingBack are the failed add-ons that may go back to one of the task's old roles.
 	rollingBack []state.ID
 	// association is the task's standalone one after the switch, and associationWritten is when the task wrote it, by this machine's clock.
@@ -236,7 +236,7 @@ func (t *task) retryWhileRoleIsUnseen(ctx context.Context, send func() error) er
 		return awsx.Is(err, "InvalidParameterException") && awsx.Says(err, "does not exist", "Trust policy of the role")
 	}
 	limit := poll.StaleWindow
-	if len(t.roleARNs)+len(t.planned.DependsOn) > 0 {
+	if len(t.roleARNs)+len(t.planned.DependsOn) > 0 || t.hasRepaired {
 		limit = iamLag
 	}
 	return poll.Retry(ctx, poll.Stack, min(limit, t.options.Timeout), isUnseen, send)

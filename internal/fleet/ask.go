@@ -2,8 +2,12 @@ package fleet
 
 import (
 	"cmp"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/addonctl/addonctl/pkg/addon"
+	"github.com/addonctl/addonctl/pkg/apis"
 )
 
 // Each calls work for every item, up to bound at once.
@@ -34,4 +38,21 @@ func Ask[T any](members []Member, bound int, question func(Member) (T, error)) [
 	}
 	Each(answers, bound, func(a *Answer[T]) { a.Value, a.Err = question(a.Member) })
 	return answers
+}
+
+// Batched lets the clusters that share a client share their reads too. files are all the configs of a run that may write.
+func Batched(members []Member, files ...*apis.ClusterConfig) []Member {
+	configs := map[*addon.Client][]*apis.ClusterConfig{}
+	for _, member := range members {
+		configs[member.Client] = append(configs[member.Client], member.Config)
+	}
+	batches := map[*addon.Client]*addon.Client{}
+	for client, shared := range configs {
+		batches[client] = client.Batch(shared, files)
+	}
+	members = slices.Clone(members)
+	for i := range members {
+		members[i].Client = batches[members[i].Client]
+	}
+	return members
 }

@@ -86,18 +86,13 @@ func (r *Run) plan(ctx context.Context, reports []*Report) {
 	r.refuseDuplicates(reports)
 }
 
-// batch lets the clusters that share a client share their reads too.
 func (r *Run) batch(reports []*Report) {
-	configs := map[*addon.Client][]*apis.ClusterConfig{}
-	for _, report := range reports {
-		configs[report.Client] = append(configs[report.Client], report.Config)
+	members := make([]Member, len(reports))
+	for i, report := range reports {
+		members[i] = report.Member
 	}
-	batches := map[*addon.Client]*addon.Client{}
-	for client, shared := range configs {
-		batches[client] = client.Batch(shared, r.files)
-	}
-	for _, report := range reports {
-		report.Client = batches[report.Client]
+	for i, member := range Batched(members, r.files...) {
+		reports[i].Member = member
 	}
 }
 

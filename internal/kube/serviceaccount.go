@@ -42,7 +42,7 @@ func serviceAccountOf(found *corev1.ServiceAccount) *state.ServiceAccount {
 				Annotations map[string]struct{} `json:"f:annotations"`
 			} `json:"f:metadata"`
 		}
-		if entry.FieldsV1 != nil && json.Unmarshal(entry.FieldsV1.Raw, &managed) == nil {
+		if entry.FieldsV1 != nil && json.Unmarshal(entry.FieldsV1.GetRawBytes(), &managed) == nil {
 			addManager(account.Labels, managed.Metadata.Labels, entry.Manager)
 			addManager(account.Annotations, managed.Metadata.Annotations, entry.Manager)
 		}

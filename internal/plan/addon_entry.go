@@ -41,13 +41,24 @@ func (p *planner) resolveAddon(addon apis.Addon, field string) {
 	if addon.DeclaresIdentity() { // the usual stack names are known before anything is read
 		p.wantStacks(p.stackNames(e.subjects(nil)), optional)
 	}
+	hasVersion := e.resolveVersion()
+	if e.shown != nil && e.Options.Mode != CreateOnly && makesAllRoles(addon) {
+		p.wantLiveRoles(e.shown.Roles()...)
+	}
 	switch {
-	case !e.resolveVersion():
+	case !hasVersion:
 	case e.isUnknown():
 		p.entries = append(p.entries, e)
 	case e.resolveIdentity():
 		p.entries, p.addons = append(p.entries, e), append(p.addons, e)
 	}
+}
+
+// makesAllRoles reports whether an entry has roles, and all are kept in stacks.
+func makesAllRoles(addon apis.Addon) bool {
+	isUsers := func(a apis.Association) bool { return a.RoleARN != "" }
+	return addon.Policies().Any() || addon.UseDefaultPodIdentityAssociations ||
+		len(addon.PodIdentityAssociations) > 0 && !slices.ContainsFunc(addon.PodIdentityAssociations, isUsers)
 }
 
 func (p *planner) newAddonEntry(addon apis.Addon, field string) *addonEntry {

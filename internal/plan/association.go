@@ -26,6 +26,8 @@ type AssociationSteps struct {
 	Update, Delete, CreateServiceAccount bool
 	// CanReturnToIRSA says that deleting it would put its pods back on the IRSA role that they are leaving.
 	CanReturnToIRSA bool
+	// HasIRSA says that the service account of one that is deleted has an annotation for new pods to go by.
+	HasIRSA bool
 }
 
 // Writes reports whether there is anything to send.
@@ -82,7 +84,7 @@ func (p *planner) resolveAssociation(association apis.Association, field string)
 	}
 	live, r := e.live(), associationRequest(e.id, field, e.Association, p.cluster)
 	r.current = live.RoleARN
-	worksWithoutTags := live.DisableSessionTags && (r.arn == "" || r.arn == live.RoleARN)
+	worksWithoutTags := live.DisableSessionTags && r.arn == ""
 	r.pods = policy.Pods{
 		Method: policy.PodIdentity, Namespace: e.Namespace, Accounts: []string{e.ServiceAccountName},
 		NoSessionTags: e.settings().DisableSessionTags && !worksWithoutTags,
@@ -96,6 +98,9 @@ func (p *planner) resolveAssociation(association apis.Association, field string)
 		r.actions, _ = requiredActions(apis.VPCCNI, p.cluster, "", "")
 	}
 
+	if r.canCreate() {
+		p.wantLiveRoles(r.current)
+	}
 	if !e.resolveAdoption(r) {
 		return
 	}
@@ -166,9 +171,10 @@ func (e *associationEntry) checkStandalone(n *notes) {
 
 func (e *associationEntry) build(d *draft) {
 	live, settings := e.live(), e.settings()
+	isKnown := e.narrows && e.podsOrNil() == nil // a service account that is moving can be taken to exist
 	steps := &AssociationSteps{
 		Before: e.found, Role: e.roles[0].binding, Settings: settings,
-		Update: e.found != nil && e.differs(), CreateServiceAccount: e.found == nil && e.CreateServiceAccount, CanReturnToIRSA: e.canReturnToIRSA(),
+		Update: e.found != nil && e.differs(), CreateServiceAccount: e.found == nil && e.CreateServiceAccount && !isKnown, CanReturnToIRSA: e.canReturnToIRSA(),
 	}
 	d.Steps, d.rolesBefore, d.rolesAfter = steps, policy.KeysOf(live.Roles()...), policy.KeysOf(settings.TargetRoleARN)
 	e.checkStandalone(&d.notes)

@@ -36,7 +36,7 @@ func (p *planner) wantEvidence() {
 			p.snapshot.Users.Want(p.needs, p.snapshot.Name)
 		}
 		for _, r := range e.roles {
-			if r.action == recreateStack {
+			if r.action == recreateStack && !r.isGone {
 				WantRole(r.stack, p.snapshot, p.needs)
 				WantUsers(r.stack, p.snapshot, p.needs)
 				WantPods(r.stack, p.snapshot, p.needs)

@@ -25,6 +25,7 @@ const (
 	Downgrade    Risk = "downgrade"
 	RoleDeletion Risk = "role deletion"
 	AccessLoss   Risk = "access loss"
+	AdminAccess  Risk = "admin access"
 )
 
 // Line is one difference, for people to read. It holds no secret, and no decision depends on it.

@@ -25,6 +25,8 @@ type draft struct {
 	tags map[string]string
 	// afterGrant is the stack of an entry that narrows its role, as the earlier steps leave it.
 	afterGrant *state.Stack
+	// grantTags are those that the earlier steps set. They are set again, since a stale read may lack them.
+	grantTags map[string]string
 }
 
 func newDraft(e *entryBase) *draft {
@@ -85,7 +87,7 @@ func (d *draft) setProtection(stack *state.Stack, on bool) {
 
 // tagStack adds a step that tags a stack and leaves its role as it is.
 func (d *draft) tagStack(stack *state.Stack, tags map[string]string) {
-	if !stack.Updatable() || stack.Role == nil {
+	if !stack.Updatable() || stack.Role == nil || RoleIsGone(stack, d.entry.snapshot) {
 		return
 	}
 	if differing := d.planTags("stack tag", "stack "+stack.Name, stack.Tags, tags); len(differing) > 0 {

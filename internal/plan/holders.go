@@ -29,7 +29,7 @@ func (e Evidence) heldInOwnCluster(r Retirement) []Reason {
 			_, exists := pods.Value.Annotations[account]
 			return exists || owner != nil || !r.Pods.MayInclude(account.Namespace, account.Name)
 		}
-		return slices.Concat(reasons, e.heldThroughIRSA(r.Stack, pods.Value, isNotCutOff), e.namedInTemplates(r.Stack, func(state.Account) bool { return true }))
+		return slices.Concat(reasons, e.heldThroughIRSA(r.Stack, pods.Value, isNotCutOff), e.namedInTemplates(r.Stack, anyAccount))
 	case r.sawPods && pods.Denied != nil:
 		return append(reasons, Reason{Code: Unreadable, Detail: pods.Denied.Message})
 	}
@@ -79,6 +79,8 @@ func (e Evidence) heldIn(cluster string, users state.Fact[[]state.User], pods *s
 	}
 	return reasons
 }
+
+func anyAccount(state.Account) bool { return true }
 
 // heldThroughIRSA looks for a stack's role in the annotations and containers of the service accounts that count.
 func (e Evidence) heldThroughIRSA(stack *state.Stack, pods *state.Pods, counts func(state.Account) bool) (reasons []Reason) {

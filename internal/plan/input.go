@@ -128,8 +128,8 @@ func (in Input) Check() error {
 	}
 	problems := inScope.RequireWork(in.removesUnlisted())
 	for _, pattern := range slices.Concat(in.Options.Include, in.Options.Exclude) {
-		if _, err := path.Match(pattern, ""); err != nil || strings.Contains(pattern, "{") {
-			problems = append(problems, apis.Problem{Message: fmt.Sprintf("%q is not a pattern", pattern), Remedy: "write it like apps/api or apps/*"})
+		if _, err := path.Match(pattern, ""); err != nil || strings.Contains(pattern, "{") || !strings.ContainsAny(pattern, "/*") {
+			problems = append(problems, apis.Problem{Message: fmt.Sprintf("%q is not a pattern of namespace/name", pattern), Remedy: "write it like apps/api or apps/*"})
 		}
 	}
 	if in.Options.OnlyMissing && (in.Options.Mode != Delete || in.Options.Only != state.KindServiceAccount || !in.Config.FromFile()) {

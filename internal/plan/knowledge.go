@@ -29,22 +29,26 @@ var serviceAccounts = map[string][]string{
 	"external-dns":                      {"external-dns"},
 }
 
+// KnownAccounts returns the service accounts of an add-on that are known to call AWS, or nil.
+func KnownAccounts(addon string) []string { return serviceAccounts[addon] }
+
 // accountPatterns cover pods that share an add-on's IRSA role, such as the EFS driver's node pods.
 var accountPatterns = map[string]string{efsCSI: "efs-csi-*"}
 
 // movesOneMinor reports whether an add-on must pass through each minor version.
 func movesOneMinor(addon string) bool { return addon == apis.VPCCNI || addon == apis.PodIdentityAgent }
 
-// defaultIRSA is what eksctl grants a new add-on whose entry names no IAM.
+// defaultIRSA is what a new add-on gets if its entry names no IAM.
 func defaultIRSA(addon string, c *state.Cluster) (grants policy.Grants, exists bool) {
 	switch {
 	case addon == apis.VPCCNI && c.IPv6:
 		return policy.IPv6CNI(c.Partition), true
 	case addon == apis.VPCCNI:
 		return policy.Grants{Managed: []string{policy.AWSPolicy(c.Partition, "AmazonEKS_CNI_Policy")}}, true
-	case addon == ebsCSI, addon == efsCSI:
-		wellKnown := apis.WellKnownPolicies{EBSCSIController: addon == ebsCSI, EFSCSIController: addon == efsCSI}
-		return policy.GrantsOf(apis.Policies{WellKnown: wellKnown}, c.Cluster), true
+	case addon == ebsCSI:
+		return policy.GrantsOf(apis.Policies{WellKnown: apis.WellKnownPolicies{EBSCSIController: true}}, c.Cluster), true
+	case addon == efsCSI: // eksctl's well-known policy cannot find mount targets
+		return policy.Grants{Managed: []string{policy.AWSPolicy(c.Partition, policy.EFSDriverPolicy)}}, true
 	}
 	return policy.Grants{}, false
 }

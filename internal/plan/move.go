@@ -44,15 +44,29 @@ func (e *associationEntry) resolveAdoption(r *roleRequest) bool {
 		if e.Options.covers(account.ID()) { // that entry keeps the role
 			r.source, r.arn, r.name = usersRole, r.current, ""
 		}
-	case mayShare, stack.Deleting(), stack.OnlyDeletable(), stack.RoleARN == "" && !stack.Busy():
-	case r.name != "" && stack.RoleARN != "" && r.name != policy.RoleName(stack.RoleARN):
-		e.notAdopted = fmt.Sprintf("it gets a new role, since roleName is not that of %s, which its service account has", policy.ShortARN(stack.RoleARN))
-	case e.isAnotherOwners(stack.Tags):
-		e.notAdopted = fmt.Sprintf("it gets a new role, since stack %s of its service account has another owner", stack.Name)
+	case mayShare || !holdsUsableRole(stack):
 	default:
-		r.adopted = stack
+		e.notAdopted = e.whyNotAdopted(stack, r.name)
+		if e.notAdopted == "" {
+			r.adopted = stack
+		}
 	}
 	return true
+}
+
+func holdsUsableRole(stack *state.Stack) bool {
+	return stack != nil && !stack.Deleting() && !stack.OnlyDeletable() && (stack.RoleARN != "" || stack.Busy())
+}
+
+// whyNotAdopted says why an association does not keep its service account's role, or returns "".
+func (p *planner) whyNotAdopted(stack *state.Stack, roleName string) string {
+	switch {
+	case roleName != "" && stack.RoleARN != "" && roleName != policy.RoleName(stack.RoleARN):
+		return fmt.Sprintf("it gets a new role, since roleName is not that of %s, which its service account has", policy.ShortARN(stack.RoleARN))
+	case p.isAnotherOwners(stack.Tags):
+		return fmt.Sprintf("it gets a new role, since stack %s of its service account has another owner", stack.Name)
+	}
+	return ""
 }
 
 // hasOwnStack reports whether a stack that was read was made for an association itself.
@@ -72,6 +86,9 @@ func (e *associationEntry) checkSharedRole(n *notes) {
 	if !e.sharesRole {
 		return
 	}
+	if r := e.roles[0]; r.source == usersRole && e.snapshot.Roles.Get(policy.RoleName(r.arn)).Absent() {
+		n.refuse(e.field, "its role, which the entry under iam.serviceAccounts has too, was deleted", "remove one of the two entries, and the other makes it again")
+	}
 	entry := e.listedAccounts[e.id.Account()]
 	ours, theirs := policy.GrantsOf(e.Policies(), e.cluster.Cluster), policy.GrantsOf(entry.Policies(), e.cluster.Cluster)
 	if len(ours.NotIn(theirs))+len(theirs.NotIn(ours)) > 0 || cmp.Or(e.PermissionsBoundaryARN, entry.PermissionsBoundary) != entry.PermissionsBoundary {
@@ -86,10 +103,8 @@ func (p *planner) stacksOf(id state.ID) []*state.Stack {
 		if id.Kind != state.KindAssociation || !stack.IsForServiceAccount() {
 			return p.undo != nil && !slices.Contains(p.undo.writtenStacks, stack.Name)
 		}
-		// A service account's stack is the association's only once it was adopted, and if the service account has no more say.
-		owners := stack.TaggedOwners()
-		isDecidedElsewhere := p.Options.Skip == state.KindServiceAccount || p.prunes(state.KindServiceAccount) && p.Config.Owns(stack.Tags)
-		return !slices.Contains(owners, id) || p.listedAccounts[id.Account()].MakesRole() || len(owners) > 1 && isDecidedElsewhere || p.undo != nil
+		// A service account's stack is the association's only once it no longer has the service account's tag.
+		return !slices.Equal(stack.TaggedOwners(), []state.ID{id}) || p.listedAccounts[id.Account()].MakesRole() || p.undo != nil
 	})
 }
 
@@ -129,13 +144,14 @@ func (e *associationEntry) holdsPolicies() bool {
 
 // canReturnToIRSA reports whether deleting the association would give new pods the IRSA role that they are leaving.
 func (e *associationEntry) canReturnToIRSA() bool {
-	if !e.podSteps.WereRead {
+	if !e.podSteps.WereRead || e.found != nil && e.differs() {
 		return false
 	}
 	account, pods := e.id.Account(), e.podsOrNil()
 	annotation := pods.Annotations[account]
 	isOnIt := func(pod state.Pod) bool { return slices.Contains(pod.Roles, policy.KeyOf(annotation)) }
-	return annotation != "" && (e.narrows && e.annotated != nil || slices.ContainsFunc(pods.ByAccount[account], isOnIt))
+	isNew := e.found == nil || e.snapshot.Time.Sub(e.found.Created) < state.CredentialLifetime
+	return annotation != "" && (e.narrows && e.annotated != nil && isNew || slices.ContainsFunc(pods.ByAccount[account], isOnIt))
 }
 
 // identityWithoutAssociation returns how to restart the pods of an association that is deleted, or nil if they would have no role.

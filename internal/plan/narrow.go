@@ -63,12 +63,12 @@ func podsWhere(pods []state.Pod, matches func(state.Pod) bool) []state.Pod {
 // CanNarrowTrust returns the reasons why a role has to go on trusting the service accounts that a write would drop:
 // a file, an add-on, an annotation or a pod template names it for one of them, or a pod has it.
 func CanNarrowTrust(n *Narrowing, e Evidence) []Reason {
-	if n.Write == nil || n.Write.Role.SameTrust(n.Write.Before.Role) {
-		return nil
-	}
 	pods := e.ownPods()
 	if pods.Denied != nil {
 		return []Reason{{Code: Unreadable, Detail: pods.Denied.Message}}
+	}
+	if n.Write.Role.SameTrust(n.Write.Before.Role) { // it only drops policies, which any pod that has the role may need
+		return slices.DeleteFunc(e.heldThroughIRSA(n.Write.Before, pods.Value, anyAccount), func(r Reason) bool { return r.Code != HeldByPods })
 	}
 	addons, key := e.Snapshot.IRSARoles.Get(e.Snapshot.Name), policy.KeyOf(n.RoleARN)
 	if addons.Denied != nil {
@@ -166,8 +166,8 @@ func (d *draft) keepIRSA(n *Narrowing, why string, keepsPolicies bool) {
 // planNarrowerRole adds the last write of the role's stack.
 func (d *draft) planNarrowerRole(evidence Evidence) {
 	n, e := d.Roles.Narrow, d.entry
-	r, before := e.roles[0], d.afterGrant
-	n.Write = new(newStackWrite(before.Name, before, r.narrowed(r.wanted), nameTag(d.ID)))
+	r, before, tags := e.roles[0], d.afterGrant, mergeTags(d.grantTags, nameTag(d.ID))
+	n.Write = new(newStackWrite(before.Name, before, r.narrowed(r.wanted), tags))
 	reasons := CanNarrowTrust(n, evidence)
 	why := explainOrNothing(reasons)
 	if e.annotated != nil && !e.unannotates {
@@ -183,8 +183,12 @@ func (d *draft) planNarrowerRole(evidence Evidence) {
 		why = freeSinceSaved
 	}
 	if why != "" {
-		d.keepIRSA(n, why, false)
-		n.Write = new(newStackWrite(before.Name, before, r.wanted, nameTag(d.ID)))
+		n.Write = new(newStackWrite(before.Name, before, r.wanted, tags))
+		keepsPolicies := n.EndsMove && !r.wanted.Same(before.Role) && len(CanNarrowTrust(n, evidence)) > 0
+		d.keepIRSA(n, why, keepsPolicies)
+		if keepsPolicies {
+			n.Write.Role = before.Role
+		}
 	} else if n.EndsMove { // eksctl's delete iamserviceaccount goes by this tag
 		n.Write.RemoveTags = []string{state.NameTag(state.KindServiceAccount)}
 	}

@@ -45,7 +45,12 @@ func (p *planner) order(drafts []*draft) {
 			if account := d.ID.Account(); p.accounts[account] != nil && writes[account.ID()] {
 				d.DependsOn = append(d.DependsOn, account.ID())
 			}
-		case accountRemoval:
+		case accountRemoval: // the annotation goes only once what replaces it is there
+			for _, addon := range p.addons {
+				if writes[addon.id] && addon.mayRunAs(d.ID) {
+					d.DependsOn = append(d.DependsOn, addon.id)
+				}
+			}
 			if association := d.ID.Account().AssociationID(); writes[association] {
 				d.DependsOn = append(d.DependsOn, association)
 			}

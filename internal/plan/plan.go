@@ -81,7 +81,8 @@ type Steps interface {
 // RoleSteps is the work on the roles of one change, in order.
 type RoleSteps struct {
 	// Busy stacks must become idle, and then the change is planned again.
-	Busy []*state.Stack
+	Busy   []*state.Stack
+	Repair []Repair
 	// DeleteFirst are stacks that must go so that new ones can have their names.
 	DeleteFirst []Retirement
 	Grant       []StackWrite
@@ -98,7 +99,7 @@ type RoleSteps struct {
 }
 
 func (s RoleSteps) empty() bool {
-	return len(s.Busy)+len(s.DeleteFirst)+len(s.Grant)+len(s.Revoke)+len(s.Retire) == 0 && s.Narrow == nil
+	return len(s.Busy)+len(s.Repair)+len(s.DeleteFirst)+len(s.Grant)+len(s.Revoke)+len(s.Retire) == 0 && s.Narrow == nil
 }
 
 // StackWrite creates a stack, or updates Before.

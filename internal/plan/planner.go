@@ -28,6 +28,8 @@ type planner struct {
 	listedAccounts      map[state.Account]apis.ServiceAccount
 	listedAssociations  map[state.Account]apis.Association
 	hasWarnedOfAccounts bool
+	// deniedActions are the reads of IAM that have been warned of.
+	deniedActions []string
 	// newStacks are the names that were chosen for stacks that do not exist yet.
 	newStacks map[string]bool
 	// associationFields holds the field that asks for each association.

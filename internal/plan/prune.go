@@ -109,7 +109,8 @@ func (p *planner) resolvePrunedAccount(id state.ID) {
 		return
 	}
 	stack, live := cmp.Or(p.stacks.Of(id)...), accounts.Value[account]
-	isMoving := hasAssociation && (association.RoleARN == "" && stack != nil && !p.hasOwnStack(account.AssociationID()) ||
+	adopts := association.RoleARN == "" && holdsUsableRole(stack) && !p.hasOwnStack(account.AssociationID()) && p.whyNotAdopted(stack, association.RoleName) == ""
+	isMoving := hasAssociation && (adopts ||
 		association.RoleARN != "" && (stack.Holds(association.RoleARN) || association.RoleARN == live.Role()))
 	isMissing := p.Options.OnlyMissing && stack != nil && account != state.AWSNode && !p.isAnotherOwners(stack.Tags)
 	if !isMoving && (isMissing || p.Options.Prune && p.ownsStacksOf(id) || p.ownsAccount(live)) {
@@ -157,7 +158,7 @@ func (p *planner) wantAllStacksOf(id state.ID) bool {
 
 // markPruned puts the owner tag on a pruned thing's stacks, so that the next run finds them if this one is killed.
 func (e *entryBase) markPruned(d *draft) {
-	for _, stack := range e.oldStacks {
+	for _, stack := range e.toRetire() {
 		if stack.Tags[apis.AnnotationOwner] == "" {
 			d.tagStack(stack, e.withOwner(nil))
 		}

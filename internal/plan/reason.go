@@ -78,7 +78,7 @@ func (r Reason) String() string {
 	case PolicyAttached:
 		return "policy " + r.Detail + " was attached outside its stack; detach that to free it"
 	case InlinePolicyAdded:
-		return "inline policy " + r.Detail + " was added outside its stack; delete that to free it"
+		return "inline policy " + r.Detail + " was added, or added to, outside its stack; undo that to free it"
 	case TrustsOthers:
 		return "it also trusts " + r.Detail + ", whose use of it cannot be seen; remove that trust to free it"
 	case InInstanceProfile:

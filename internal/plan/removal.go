@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
@@ -29,6 +30,10 @@ func (p *planner) resolveAddonRemoval(name, field string) {
 	}
 	// An add-on that has no role takes no right to read stacks.
 	if !e.resolveRemoval(e.found != nil, e.subjects(e.found), live.Roles(), live.Tags, requirement(len(live.Roles()) > 0)) {
+		return
+	}
+	// A stack can be tagged only while it has its role.
+	if stack := p.stacks.Holding(live.IRSARole); stack != nil && e.Options.Preserve && !p.wantLiveRoles(stack.RoleARN) {
 		return
 	}
 	effect := podEffect{ChangesIdentity: len(live.Roles()) > 0 || e.id == agentID && e.found != nil && e.Options.Mode == Delete && e.Options.Force}
@@ -114,7 +119,7 @@ func (e addonRemoval) preserve(d *draft) {
 }
 
 func (e associationRemoval) build(d *draft) {
-	d.Steps, d.rolesBefore = &AssociationSteps{Before: e.found, Delete: true}, policy.KeysOf(e.live().Roles()...)
+	d.Steps, d.rolesBefore = &AssociationSteps{Before: e.found, Delete: true, HasIRSA: e.hasIRSA()}, policy.KeysOf(e.live().Roles()...)
 	e.checkStandalone(&d.notes)
 	if e.field == "" {
 		e.markPruned(d)
@@ -125,5 +130,18 @@ func (e associationRemoval) build(d *draft) {
 	} else if len(e.oldStacks) == 0 && e.field != "" {
 		d.warn("it does not exist")
 	}
+	if stack := e.stacks.Holding(e.live().RoleARN); e.Options.Mode == Delete && e.undo == nil && e.leavesToAccount(stack) {
+		d.warn("its role stays, as stack %s is its service account's too; delete iamserviceaccount removes that", stack.Name)
+	}
 	d.showAccessLoss(func(pod state.Pod) bool { return pod.OnPodIdentity })
+}
+
+func (e associationRemoval) leavesToAccount(stack *state.Stack) bool {
+	account := e.id.Account()
+	_, isListed := e.listedAccounts[account]
+	return stack.BelongsTo(account.ID()) && !slices.Contains(e.oldStacks, stack) && (!isListed || !e.Options.covers(account.ID()))
+}
+
+func (e associationRemoval) hasIRSA() bool {
+	return e.podSteps.WereRead && e.podsOrNil().Annotations[e.id.Account()] != ""
 }

@@ -21,6 +21,8 @@ type Retirement struct {
 	Pods policy.Pods
 	// TaggedARN is that of the add-on or association, if one of its tags remembers the stack.
 	TaggedARN string
+	// RoleWasGone says that the stack is made again because IAM did not have its role.
+	RoleWasGone bool
 	// sawPods says that the plan read the cluster's pods, so the delete may not do without them.
 	sawPods bool
 }
@@ -58,11 +60,14 @@ func hasRoleToJudge(stack *state.Stack) bool { return stack.RoleARN != "" && sta
 // WantRole asks for the role as IAM has it.
 func WantRole(stack *state.Stack, snapshot *state.Snapshot, needs *state.Needs) {
 	if hasRoleToJudge(stack) {
-		name := policy.RoleName(stack.RoleARN)
-		snapshot.Roles.Want(needs, name)
-		snapshot.Grants.Want(needs, name)
-		snapshot.Profiles.Want(needs, name)
+		snapshot.WantRole(needs, stack.RoleARN)
+		snapshot.Profiles.Want(needs, policy.RoleName(stack.RoleARN))
 	}
+}
+
+// RoleIsGone reports whether IAM says that a stack's role, which has been asked for, does not exist.
+func RoleIsGone(stack *state.Stack, snapshot *state.Snapshot) bool {
+	return hasRoleToJudge(stack) && snapshot.Roles.Get(policy.RoleName(stack.RoleARN)).Absent()
 }
 
 // WantUsers asks who uses which role in the stack's own cluster.
@@ -103,7 +108,7 @@ func CanDeleteRole(r Retirement, e Evidence) []Reason {
 		return []Reason{{Code: NotOurs}}
 	case stack.Role == nil && stack.Status != types.StackStatusRollbackComplete: // it may hold anything
 		return []Reason{{Code: UnknownTemplate, Detail: stack.TemplateError.Error()}}
-	case !hasRoleToJudge(stack):
+	case !hasRoleToJudge(stack) || RoleIsGone(stack, e.Snapshot):
 		return nil
 	}
 	reasons := slices.Concat(e.addedOutsideStack(stack), e.Run.claims[policy.KeyOf(stack.RoleARN)], e.heldInOwnCluster(r))
@@ -135,7 +140,8 @@ func (e Evidence) addedOutsideStack(stack *state.Stack) (reasons []Reason) {
 	if denied := cmp.Or(role.Denied, grants.Denied, profiles.Denied); denied != nil {
 		return []Reason{{Code: Unreadable, Detail: denied.Message}}
 	}
-	extra := addedByHand(grants.Value, stack)
+	drift, _ := e.Snapshot.DriftOf(stack)
+	extra := drift.AddedGrants
 	for _, arn := range extra.Managed {
 		reasons = append(reasons, Reason{Code: PolicyAttached, Detail: arn})
 	}

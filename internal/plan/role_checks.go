@@ -42,7 +42,7 @@ func (r *roleDraft) refuseForeignStack() {
 
 // checkExistingRole checks a role that is bound as it is.
 func (r *roleDraft) checkExistingRole() {
-	if r.source != usersRole && r.Owner.Kind == state.KindServiceAccount {
+	if r.source != usersRole && r.Owner.Kind == state.KindServiceAccount && (r.current == "" || r.source == listedPolicies) {
 		r.refuse("has no role", "set attachRoleARN, or name at least one policy")
 		return
 	}
@@ -53,7 +53,7 @@ func (r *roleDraft) checkExistingRole() {
 	if r.source != usersRole && r.boundary != "" && r.boundary != apis.None {
 		r.d.warn("the boundary is not applied to %s, which is not in a stack of this add-on or association", policy.ShortARN(r.current))
 	}
-	if r.source == usersRole && (r.arn != r.current || r.pods.NoSessionTags) {
+	if r.source == usersRole && !r.isRoleOnly && (r.arn != r.current || r.p.undo == nil && r.p.isInAccount(r.arn)) {
 		r.checkUsersRole()
 		r.checkProvider()
 	}
@@ -65,24 +65,26 @@ func (r *roleDraft) checkUsersRole() {
 	if r.Method == policy.PodIdentity {
 		field += ".roleARN"
 	}
-	stack, live, cluster := r.p.stacks.Holding(r.arn), r.p.snapshot.Roles.Get(policy.RoleName(r.arn)), r.p.cluster
+	stack, live, cluster := r.p.stacks.Holding(r.arn), r.p.snapshot.Roles.IfRead(policy.RoleName(r.arn)), r.p.cluster
 	maker, isMadeHere := r.p.makerOf(r.arn)
 	switch {
-	case stack != nil && (stack.Deleting() || stack.OnlyDeletable()):
+	case r.arn != r.current && stack != nil && (stack.Deleting() || stack.OnlyDeletable()):
 		r.d.refuse(field, fmt.Sprintf("the stack of that role, %s, is %s", stack.Name, stack.Status), "name another role, or policies for addonctl to make one from")
-	case !strings.HasPrefix(r.arn, cluster.IAMARN("")) && r.Owner.Kind == state.KindServiceAccount:
+	case !r.p.isInAccount(r.arn) && r.Owner.Kind == state.KindServiceAccount:
 		r.d.warn("did not check %s, which is in another account", r.arn)
 	case isMadeHere && !live.Present:
 		r.d.DependsOn = append(r.d.DependsOn, state.AccountOf(maker).ID())
 		r.checkTrust(field, policy.NewRole("", "", irsaPodsOf(maker).Trust(cluster.Cluster)), "that role is made for "+maker.Key()+", through IRSA")
-	case !strings.HasPrefix(r.arn, cluster.IAMARN("")):
+	case !r.p.isInAccount(r.arn):
 		r.d.refuse(field, fmt.Sprintf("%s is not in the cluster's account, %s", r.arn, cluster.Account),
 			"use a role of that account; an association under iam can then reach another through targetRoleARN")
+	case live.Denied != nil && r.arn == r.current:
+		r.p.warnOfUnreadRoles(live.Denied)
 	case live.Denied != nil:
 		r.warnNotChecked("the trust policy of "+policy.ShortARN(r.arn), live.Denied)
 	case live.Absent():
 		r.d.refuse(field, r.arn+" does not exist", "create it, or name policies for addonctl to make a role from")
-	case live.Value.ARN != r.arn:
+	case live.Value.ARN != r.arn && r.arn != r.current:
 		r.d.refuse(field, "the ARN of that role is "+live.Value.ARN, "write it exactly like that")
 	default:
 		r.checkTrust(field, live.Value, "change its trust policy, or name policies for addonctl to make a role from")
@@ -91,22 +93,24 @@ func (r *roleDraft) checkUsersRole() {
 
 func (r *roleDraft) checkTrust(field string, role *policy.Role, remedy string) {
 	arn := r.binding.ARN
-	// A role that the pods already use this way is taken to work.
-	if arn != r.current || r.pods.NoSessionTags {
+	// A stack's role that the pods already use this way is compared with IAM instead.
+	if arn != r.current || r.pods.NoSessionTags || r.source == usersRole {
 		if why := role.WhyNotTrusted(r.pods, r.p.cluster.Cluster); why != "" {
 			r.d.refuse(field, fmt.Sprintf("pods could not assume %s: %s", policy.ShortARN(arn), why), remedy)
 		}
 	}
-	if role.TrustsEveryPod(r.p.cluster.Cluster) {
+	if (arn != r.current || r.rewrites) && role.TrustsEveryPod(r.p.cluster.Cluster) {
 		r.d.warn("any pod in the cluster can assume %s; moving to pod identity would narrow that", policy.ShortARN(arn))
 	}
 }
 
 func (r *roleDraft) checkProvider() {
-	if r.Method != policy.IRSA || r.arn != "" && !strings.HasPrefix(r.arn, r.p.cluster.IAMARN("")) {
+	if r.Method != policy.IRSA || r.arn != "" && !r.p.isInAccount(r.arn) {
 		return
 	}
-	if provider := r.p.provider(); provider.Denied != nil {
+	if provider := r.p.provider(); provider.Denied != nil && !r.changes() {
+		r.p.warnOfUnreadRoles(provider.Denied)
+	} else if provider.Denied != nil {
 		r.warnNotChecked("that the cluster has an OIDC provider", provider.Denied)
 	} else if provider.Absent() {
 		r.refuse("IRSA needs an IAM OIDC provider, and the cluster has none",
@@ -145,7 +149,7 @@ func (r *roleDraft) checkPoliciesExist(old *policy.Role) {
 
 // checkNothingIsLost refuses a default role in place of one that grants more.
 func (r *roleDraft) checkNothingIsLost(next policy.Grants) {
-	if r.source != defaultPolicies || r.replaces == "" {
+	if r.source != defaultPolicies || r.replaces == "" || r.isGone && r.stack.Holds(r.replaces) {
 		return
 	}
 	live := r.p.snapshot.Grants.Get(policy.RoleName(r.replaces))
@@ -255,10 +259,7 @@ func (r *roleDraft) checkUpdatedRole() {
 
 // checkTrustCanBeKept refuses to rewrite a trust policy that may have statements which were added by hand.
 func (r *roleDraft) checkTrustCanBeKept() {
-	switch live := r.p.snapshot.Roles.Get(policy.RoleName(r.stack.RoleARN)); {
-	case live.Denied != nil:
+	if live := r.p.snapshot.Roles.IfRead(policy.RoleName(r.stack.RoleARN)); live.Denied != nil {
 		r.refuse("its trust policy has to be rewritten, which would lose whatever was added to it by hand, and "+live.Denied.Message, "grant that action to the caller")
-	case live.Absent():
-		r.refuse(r.stack.RoleARN+" no longer exists", "delete its stack so that it is made again: "+r.p.deleteCommand(r.stack))
 	}
 }

@@ -15,7 +15,7 @@ const (
 	// useRole binds a role that is not ours to change, or keeps the current one.
 	useRole roleAction = iota
 	createStack
-	// recreateStack deletes a stack that has failed or whose role gets a new name, and creates it again.
+	// recreateStack deletes a stack that has failed, or whose role is gone or gets a new name, and creates it again.
 	recreateStack
 	// updateStack may find nothing to change.
 	updateStack
@@ -35,6 +35,8 @@ type roleChoice struct {
 	wanted *policy.Role
 	// rewrites says that wanted differs from what the stack has.
 	rewrites bool
+	// isGone says that the stack's role was deleted by hand.
+	isGone bool
 }
 
 func (c *roleChoice) changesExistingRole() bool { return c.action == updateStack && c.rewrites }
@@ -43,7 +45,7 @@ func (c *roleChoice) changesTrust() bool {
 	return c.changesExistingRole() && !c.wanted.SameTrust(c.stack.Role)
 }
 
-// changes reports whether the pods get another role, or their role changes. Only then is IAM read and checked.
+// changes reports whether the pods get another role, or their role changes. Only then is all that it mentions read and checked.
 func (r *roleRequest) changes() bool {
 	return !r.binding.is(r.current) || r.rewrites || r.pods.NoSessionTags || r.needsNewActions
 }
@@ -63,12 +65,17 @@ func (e *entryBase) resolveRoles() bool {
 func (p *planner) resolveRole(r *roleRequest) bool {
 	r.binding = Binding{ARN: cmp.Or(r.arn, r.current)}
 	if r.source == usersRole {
-		return !r.changes() || p.wantStacksOf([]state.Subject{r.Subject}, []string{r.arn}, optional)
+		hasRole := !p.isInAccount(r.arn) || want(p.needs, &p.snapshot.Roles, optional, policy.RoleName(r.arn))
+		hasProvider := r.Method != policy.IRSA || p.wantProvider()
+		return (!r.changes() || p.wantStacksOf([]state.Subject{r.Subject}, []string{r.arn}, optional)) && hasRole && hasProvider
 	}
 	// A file that names no IAM needs no right to read stacks.
 	namesNothing := r.source == currentRole && r.boundary == ""
 	if namesNothing && !r.needsNewActions {
 		return true
+	}
+	if r.canCreate() {
+		p.wantLiveRoles(r.current)
 	}
 	if !p.wantStacksOf([]state.Subject{r.Subject}, []string{r.current}, requirement(!namesNothing)) {
 		return false
@@ -78,6 +85,27 @@ func (p *planner) resolveRole(r *roleRequest) bool {
 	} else if r.canCreate() {
 		name, stack := p.stackByName(r)
 		r.roleChoice = chooseFor(r, name, stack)
+	}
+	return p.resolveLiveRole(r)
+}
+
+// resolveLiveRole chooses again if the stack's role was deleted by hand.
+func (p *planner) resolveLiveRole(r *roleRequest) bool {
+	if r.action != updateStack || r.stack.RoleARN == "" {
+		return true
+	}
+	if !p.wantLiveRoles(r.stack.RoleARN) {
+		return false
+	}
+	switch {
+	case !RoleIsGone(r.stack, p.snapshot):
+	case r.stack.Subject.Owner != r.Owner: // a service account's stack has no role left for its association to keep
+		name, stack := p.stackByName(r)
+		r.grants = r.wanted.Grants
+		r.roleChoice = chooseFor(r, name, stack)
+		return p.resolveLiveRole(r)
+	default:
+		r.action, r.binding.ARN, r.isGone, r.grants = recreateStack, "", true, r.wanted.Grants
 	}
 	return true
 }

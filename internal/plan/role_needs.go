@@ -6,6 +6,7 @@ import (
 
 	"github.com/addonctl/addonctl/internal/policy"
 	"github.com/addonctl/addonctl/internal/state"
+	"github.com/addonctl/addonctl/pkg/apis"
 )
 
 // requirement says whether a denied read ends the run.
@@ -61,6 +62,15 @@ func (p *planner) wantStacksOf(subjects []state.Subject, roles []string, how req
 	return ready
 }
 
+// wantLiveRoles asks for roles as IAM has them. It is also called as soon as a role is likely to be compared, to save a round of calls.
+func (p *planner) wantLiveRoles(arns ...string) bool {
+	ready := true
+	for _, arn := range arns {
+		ready = (!apis.IsRoleARN(arn) || p.snapshot.WantRole(p.needs, arn)) && ready
+	}
+	return ready
+}
+
 func (p *planner) wantProvider() bool {
 	return p.cluster.Issuer == "" || want(p.needs, &p.snapshot.Providers, optional, p.cluster.ProviderARN())
 }
@@ -80,8 +90,10 @@ func (p *planner) wantIAM(r *roleRequest) bool {
 	}
 	want(p.needs, &s.Roles, optional, nonEmpty(policy.RoleName(r.arn), r.name)...)
 	want(p.needs, &s.Policies, optional, append(nonEmpty(r.boundaryOver("")), r.grants.Managed...)...)
-	if r.changesTrust() {
-		want(p.needs, &s.Roles, optional, policy.RoleName(r.stack.RoleARN))
+	s.WantAdminPolicies(p.needs, r.grants.Managed)
+	if arn := r.binding.ARN; p.isInAccount(arn) && !r.binding.is(r.current) {
+		live, _ := s.Grants.Want(p.needs, policy.RoleName(arn))
+		s.WantAdminPolicies(p.needs, live.Value.Managed)
 	}
 	if r.source == defaultPolicies {
 		want(p.needs, &s.Grants, optional, nonEmpty(policy.RoleName(r.replaces))...)
@@ -106,15 +118,5 @@ func (p *planner) grantsAfter(r *roleRequest) (policy.Grants, *state.Denial) {
 	if stack == nil || stack.Role == nil {
 		return live.Value, live.Denied
 	}
-	return cmp.Or(r.wanted, stack.Role).Union(addedByHand(live.Value, stack)), nil
-}
-
-// addedByHand returns the live policies of a role that its stack does not declare.
-func addedByHand(live policy.Grants, stack *state.Stack) policy.Grants {
-	return policy.Grants{
-		Managed: live.ManagedNotIn(stack.Role.Grants),
-		Inline: slices.DeleteFunc(slices.Clone(live.Inline), func(found policy.Inline) bool {
-			return slices.ContainsFunc(stack.Role.Inline, func(declared policy.Inline) bool { return declared.NameIn(stack.Name) == found.Name })
-		}),
-	}
+	return cmp.Or(r.wanted, stack.Role).Union(stack.Role.DriftOf(&policy.Role{Grants: live.Value}, stack.Name).AddedGrants), nil
 }

@@ -41,6 +41,7 @@ func (e *entryBase) planRoles(d *draft, rollout rollout) {
 	for i, r := range e.roles {
 		drafts[i] = &roleDraft{roleRequest: r, p: e.planner, d: d, rollout: rollout}
 		drafts[i].plan()
+		drafts[i].showAdminRole()
 		drafts[i].protectBoundStack(protected)
 		d.rolesAfter = append(d.rolesAfter, policy.KeysOf(r.binding.ARN)...)
 		d.Bound = append(d.Bound, BoundRole{r.Method, r.ServiceAccount, r.binding})
@@ -89,7 +90,7 @@ func (r *roleDraft) protectBoundStack(protected map[string]bool) {
 	if isNewlyBound {
 		r.d.Roles.Bind = append(r.d.Roles.Bind, name)
 	}
-	if stack == nil || stack.Protected || stack.Busy() || stack.OnlyDeletable() {
+	if stack == nil || stack.Protected || stack.Busy() || stack.OnlyDeletable() || r.action == recreateStack {
 		return
 	}
 	// A run that began to retire it took its protection off. One that eksctl made may never have had any.
@@ -119,6 +120,7 @@ func (r *roleDraft) create() {
 		r.d.showTrustChange(&policy.Role{}, role)
 	}
 
+	r.warnOfWellKnownGaps(&policy.Role{}, role)
 	r.checkProvider()
 	r.checkNameIsFree()
 	r.checkPoliciesExist(&policy.Role{})
@@ -150,7 +152,12 @@ func (r *roleDraft) inheritedBoundary() string {
 // recreate leaves it to planDeletions to decide whether the old stack may go.
 func (r *roleDraft) recreate() {
 	note := "it is " + string(r.stack.Status) + ", and is made again"
-	if !r.stack.OnlyDeletable() {
+	if r.isGone {
+		note = "its role was deleted, and is made again"
+		if r.stack.Role.Name != "" && r.runsOn(r.stack) {
+			r.d.warn("its role keeps its name, so nothing replaces the pods; restart them, or their credentials stay invalid until they expire")
+		}
+	} else if !r.stack.OnlyDeletable() {
 		note = "unused, and made again under its new name"
 		if r.runsOn(r.stack) || r.rollout.unfinished {
 			r.d.refuse(r.field+".roleName", fmt.Sprintf("is immutable while the role is in use: it cannot change from %s to %s",
@@ -158,8 +165,14 @@ func (r *roleDraft) recreate() {
 			return
 		}
 	}
-	r.d.Roles.DeleteFirst = append(r.d.Roles.DeleteFirst, r.d.entry.retirement(r.stack))
-	r.d.show(deletionLine(r.stack, note))
+	old := r.d.entry.retirement(r.stack)
+	old.RoleWasGone = r.isGone
+	r.d.Roles.DeleteFirst = append(r.d.Roles.DeleteFirst, old)
+	line := deletionLine(r.stack, note)
+	if r.isGone {
+		line.Risk = ""
+	}
+	r.d.show(line)
 	r.create()
 }
 
@@ -197,6 +210,10 @@ func (r *roleDraft) update() {
 	if r.rewrites {
 		r.d.showRoleChange(r.Subject, old, final, removalNote)
 		r.d.showTrustChange(old, final)
+		r.warnOfWellKnownGaps(old, final)
+	}
+	if stack.RoleARN != "" {
+		r.planRepair(interim, final)
 	}
 	grantsNow := r.rewrites && !old.Same(interim) || isAdopting
 	// A standalone association has tags of its own, so they alone are no reason to update its stack.
@@ -214,12 +231,12 @@ func (r *roleDraft) update() {
 		before.Role = interim
 	}
 	if interim != final {
-		r.d.Roles.Revoke = append(r.d.Roles.Revoke, r.write(&before, final, nil))
+		r.d.Roles.Revoke = append(r.d.Roles.Revoke, r.write(&before, final, tags)) // a stale read may lack them
 		r.d.Roles.RevokeAfter = append(r.d.Roles.RevokeAfter, others...)
 	}
 	if r.narrowed != nil {
 		r.d.afterGrant = new(*stack)
-		r.d.afterGrant.Role = final
+		r.d.afterGrant.Role, r.d.grantTags = final, tags
 	}
 	r.checkUpdatable(r.rewrites || len(tags) > 0)
 	r.checkUpdatedRole()
@@ -252,7 +269,8 @@ func (r *roleDraft) otherRollouts() (ids []state.ID) {
 func (d *draft) showRoleChange(subject state.Subject, old, next *policy.Role, removalNote string) {
 	label := roleLabel(subject)
 	for _, gained := range next.NotIn(old.Grants) {
-		d.show(Line{Op: OpAdd, What: "policy", Key: label, To: gained.Text, Note: gained.Note})
+		isAdmin := gained.AllowsEverything || d.entry.snapshot.IsAdminPolicy(gained.ARN)
+		d.show(Line{Op: OpAdd, What: "policy", Key: label, To: gained.Text, Note: gained.Note, Risk: adminRisk(isAdmin)})
 	}
 	for _, lost := range old.NotIn(next.Grants) {
 		d.show(Line{Op: OpRemove, What: "policy", Key: label, From: lost.Text, Note: strings.Join(nonEmpty(lost.Note, removalNote), ", ")})

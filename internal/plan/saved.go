@@ -135,8 +135,8 @@ func (p *Plan) LimitToSaved() error {
 // Its digests cannot be compared, since they were made from the wording of messages.
 func matchesFormat1(fresh, saved []Line) bool {
 	return !slices.ContainsFunc(fresh, func(line Line) bool {
-		// Format 1 sent resolveConflicts without showing it, did not read pods, and did not tag old stacks.
-		if line.What == whatResolveConflicts || line.What == whatAccess || state.IsOldStackTag(line.Key) {
+		// Format 1 sent resolveConflicts without showing it, did not read pods or a bound role's policies, and did not tag old stacks.
+		if line.What == whatResolveConflicts || line.What == whatAccess || line.What == whatAdmin || state.IsOldStackTag(line.Key) {
 			return false
 		}
 		return !slices.ContainsFunc(saved, func(seen Line) bool {

@@ -16,6 +16,8 @@ type ServiceAccountSteps struct {
 	Write *state.AccountWrite
 	// Role, unless it is zero, is added to the write as the role's annotation.
 	Role Binding
+	// AssociationCreated is set for a removal, which has to wait until new pods are sure to get that association.
+	AssociationCreated time.Time
 
 	isNew, isRemoval bool
 }
@@ -74,7 +76,7 @@ func (p *planner) resolveServiceAccount(entry apis.ServiceAccount, field string)
 	}
 	e.stack = cmp.Or(p.stacks.Of(e.id)...)
 	e.roles = []*roleRequest{e.request()}
-	if e.resolveRoles() && e.resolveOldStacks(e.subjects(), nil, nil) && e.resolveAccountPods() {
+	if e.resolveRoles() && e.resolveReplacedRole() && e.resolveOldStacks(e.subjects(), nil, nil) && e.resolveAccountPods() {
 		e.mayChange = e.changesRole() || p.isReplan()
 		e.resolveNarrowerPattern()
 		p.entries, p.accounts[e.account] = append(p.entries, e), e
@@ -82,12 +84,13 @@ func (p *planner) resolveServiceAccount(entry apis.ServiceAccount, field string)
 }
 
 func (e *accountEntry) resolveFound() bool {
+	association, hasAssociation := e.snapshot.Associations.Want(e.needs, e.account.AssociationID())
+	e.association = association.Value
 	if e.RoleOnly {
-		return e.cluster != nil
+		return hasAssociation && e.cluster != nil
 	}
 	accounts, hasAccounts := e.snapshot.ServiceAccounts.Want(e.needs, e.account.Namespace)
-	association, hasAssociation := e.snapshot.Associations.Want(e.needs, e.account.AssociationID())
-	e.found, e.denied, e.association = accounts.Value[e.account], accounts.Denied, association.Value
+	e.found, e.denied = accounts.Value[e.account], accounts.Denied
 	return hasAccounts && hasAssociation && e.cluster != nil
 }
 
@@ -135,8 +138,12 @@ func (e *accountEntry) request() *roleRequest {
 	}
 	// create leaves a role that exists as it is, but finishes a run that was killed before it wrote the service account.
 	if e.Options.Mode == CreateOnly && hasRole && e.stack.Updatable() && e.AttachRoleARN == "" {
-		e.isLeftAlone = r.current != "" || !e.stack.Role.TrustsIRSA(e.cluster.Cluster)
+		overrides := e.Options.OverrideServiceAccounts && !e.stack.Holds(r.current)
+		e.isLeftAlone = r.current != "" && !overrides || !e.stack.Role.TrustsIRSA(e.cluster.Cluster)
 		*r = roleRequest{Subject: r.Subject, field: r.field, pods: r.pods, source: usersRole, arn: e.stack.RoleARN, current: e.stack.RoleARN}
+		if e.isLeftAlone {
+			r.source, r.arn = currentRole, ""
+		}
 	}
 	return r
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/addonctl/addonctl/internal/policy"
 	"github.com/addonctl/addonctl/internal/state"
@@ -75,6 +76,19 @@ func (p *planner) warnOfUnreadAccounts(denied *state.Denial) {
 	}
 }
 
+// mayNameOldRole reports whether the annotation's role is named as this entry's roles are. A run
+// that was making a deleted role again may have been killed between the old stack and the new.
+func (e *accountEntry) mayNameOldRole() bool {
+	role := e.found.Role()
+	stack, _, isGenerated := strings.Cut(policy.RoleName(role), "-"+policy.LogicalID+"-") // CloudFormation shortens the stack's name to fit
+	isOfStack := isGenerated && slices.ContainsFunc(e.stackNames(e.subjects()), func(name string) bool { return strings.HasPrefix(name, stack) })
+	return (isOfStack || policy.RoleName(role) == e.RoleName) && e.isInAccount(role) && apis.IsRoleARN(role)
+}
+
+func (e *accountEntry) resolveReplacedRole() bool {
+	return !e.changesRole() || !e.mayNameOldRole() || e.wantLiveRoles(e.found.Role())
+}
+
 // checkOverride refuses to replace a role that someone else gave the service account.
 func (e *accountEntry) checkOverride(n *notes) {
 	role := e.found.Role()
@@ -82,7 +96,8 @@ func (e *accountEntry) checkOverride(n *notes) {
 		return
 	}
 	setByAddonctl := slices.Equal(e.found.Annotations.Managers[apis.RoleAnnotation], []string{state.FieldManager})
-	if !setByAddonctl && !e.stacks.Holding(role).BelongsTo(e.id) {
+	isGone := e.mayNameOldRole() && e.snapshot.Roles.Get(policy.RoleName(role)).Absent()
+	if !setByAddonctl && !isGone && !e.stacks.Holding(role).BelongsTo(e.id) {
 		n.refuse(e.field, fmt.Sprintf("service account %s is annotated with %s, which addonctl did not give it", e.id, role),
 			"add --override-existing-serviceaccounts to replace that, or keep it with attachRoleARN")
 	}

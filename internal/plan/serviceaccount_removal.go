@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+
 	"github.com/addonctl/addonctl/internal/policy"
 	"github.com/addonctl/addonctl/internal/state"
 	"github.com/addonctl/addonctl/pkg/apis"
@@ -109,7 +111,7 @@ func cleared(fields map[string]string) map[string]string {
 
 func (e accountRemoval) build(d *draft) {
 	write := e.write()
-	d.Steps, d.rolesBefore = &ServiceAccountSteps{Write: write, isRemoval: true}, policy.KeysOf(e.found.Role())
+	d.Steps, d.rolesBefore = &ServiceAccountSteps{Write: write, isRemoval: true, AssociationCreated: cmp.Or(e.association, &state.Association{}).Created}, policy.KeysOf(e.found.Role())
 	d.progress.track(whatServiceAccount, write != nil, false)
 	switch {
 	case e.denied != nil && e.Options.Mode == Delete:

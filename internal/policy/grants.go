@@ -78,7 +78,7 @@ func (g Grants) ManagedNotIn(other Grants) []string {
 // NotIn describes what g has and other lacks.
 func (g Grants) NotIn(other Grants) (extra []Description) {
 	for _, arn := range g.ManagedNotIn(other) {
-		extra = append(extra, Description{Text: ShortPolicyARN(arn)})
+		extra = append(extra, Description{Text: ShortPolicyARN(arn), ARN: arn})
 	}
 	return append(extra, g.permissions().without(other.permissions()).describe()...)
 }

@@ -96,18 +96,25 @@ func (p permissions) sorted() (encoded []string) {
 }
 
 // Description is one thing that a role grants, for people to read.
-type Description struct{ Text, Note string }
+type Description struct {
+	Text, Note string
+	// ARN is set for a managed policy, and AllowsEverything for statements that do.
+	ARN              string
+	AllowsEverything bool
+}
 
 // describe puts the actions on one resource together.
 func (p permissions) describe() (descriptions []Description) {
-	actions := map[permission][]string{}
+	actions, allowsEverything := map[permission][]string{}, map[permission]bool{}
 	for key, spelled := range p {
+		isAdmin := key.allowsEverything()
 		key.Action = element{}
+		allowsEverything[key] = allowsEverything[key] || isAdmin
 		actions[key] = append(actions[key], spelled)
 	}
 	for key, spelled := range actions {
 		slices.Sort(spelled)
-		d := Description{Text: cmp.Or(key.Effect, "Statement") + " " + strings.Join(spelled, ", ") + " on " + key.Resource.String()}
+		d := Description{Text: cmp.Or(key.Effect, "Statement") + " " + strings.Join(spelled, ", ") + " on " + key.Resource.String(), AllowsEverything: allowsEverything[key]}
 		if key.Condition != "" {
 			d.Text += " if " + key.Condition
 		}

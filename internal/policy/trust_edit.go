@@ -48,7 +48,10 @@ func (s statement) subjects(c Cluster) list {
 }
 
 func withStatements(document apis.PolicyDocument, statements []any) apis.PolicyDocument {
-	return appendStatements(nil, document, statements)
+	changed := apis.PolicyDocument{}
+	maps.Copy(changed, document)
+	changed["Statement"] = statements
+	return changed
 }
 
 // SameTrust reports whether two roles trust the same.

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/addonctl/addonctl/pkg/apis"
@@ -72,6 +73,28 @@ func wellKnown(on apis.WellKnownPolicies, partition string) (grants Grants) {
 		inline("EFSCSIController", efsController()...)
 	}
 	return grants
+}
+
+// EFSDriverPolicy is the name of AWS's own policy for the EFS driver.
+const EFSDriverPolicy = "service-role/AmazonEFSCSIDriverPolicy"
+
+// WellKnownGaps says what the ready-made policies among some grants lack, where nothing else is known to make up for it.
+func (g Grants) WellKnownGaps() (gaps []string) {
+	hasInline := func(name string) bool {
+		return slices.ContainsFunc(g.Inline, func(p Inline) bool { return p.Name == name })
+	}
+	hasManaged := func(name string) bool {
+		return slices.ContainsFunc(g.Managed, func(arn string) bool { return ShortPolicyARN(arn) == name })
+	}
+	if hasInline("PolicyEFSCSIController") && !hasManaged(EFSDriverPolicy) &&
+		(!g.Allows("elasticfilesystem:DescribeMountTargets") || !g.Allows("ec2:DescribeAvailabilityZones")) {
+		gaps = append(gaps, "the well-known policy efsCSIController lacks elasticfilesystem:DescribeMountTargets and ec2:DescribeAvailabilityZones, "+
+			"as eksctl's does; AWS's policy "+EFSDriverPolicy+" has them")
+	}
+	if hasInline("PolicyExternalDNSHostedZones") && !hasManaged("AmazonRoute53FullAccess") && !g.Allows("route53:ListTagsForResources") {
+		gaps = append(gaps, "the well-known policy externalDNS lacks route53:ListTagsForResources, as eksctl's does; add that if you filter zones by tag")
+	}
+	return gaps
 }
 
 func autoScaler() []statement {

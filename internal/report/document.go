@@ -34,6 +34,8 @@ type clusterDocument struct {
 	Warnings   []string          `json:"warnings,omitempty"`
 	Changes    []changeDocument  `json:"changes,omitempty"`
 	Addons     []addon.Readiness `json:"addons,omitempty"`
+	Identities []addon.Identity  `json:"identities,omitempty"`
+	Findings   []addon.Finding   `json:"findings,omitempty"`
 }
 
 type changeDocument struct {

@@ -54,7 +54,7 @@ func warnOfRisks(page *strings.Builder, reports []*fleet.Report) {
 			continue
 		}
 		for _, found := range risks(r.Plan) {
-			what := strings.TrimSuffix(found.From+" → "+found.To, " → ")
+			what := strings.TrimPrefix(strings.TrimSuffix(found.From+" → "+found.To, " → "), " → ")
 			fmt.Fprintf(page, "%s> - **%s** for %s in %s: %s\n", heading, found.Risk, code(found.name), code(r.Label()), code(what))
 			heading = ""
 		}

@@ -141,7 +141,7 @@ func tally(planned *addon.Plan) string {
 	for _, r := range risks(planned) {
 		riskCounts[r.Risk]++
 	}
-	for _, kind := range []plan.Risk{plan.Downgrade, plan.RoleDeletion, plan.AccessLoss} {
+	for _, kind := range []plan.Risk{plan.Downgrade, plan.RoleDeletion, plan.AccessLoss, plan.AdminAccess} {
 		if riskCounts[kind] > 0 {
 			text += "; " + count(riskCounts[kind], string(kind))
 		}

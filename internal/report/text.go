@@ -4,6 +4,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -79,7 +80,7 @@ func (p Printer) prose(c color, lead, text string) {
 
 // remedy leaves a line with a command whole, so that it can be copied.
 func (p Printer) remedy(text string) {
-	if strings.Contains(text, "--region") || strings.Contains(text, "--cluster") {
+	if slices.ContainsFunc([]string{"--region", "--cluster", "aws iam ", "kubectl "}, func(part string) bool { return strings.Contains(text, part) }) {
 		p.Width = 0
 	}
 	if text != "" {

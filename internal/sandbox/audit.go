@@ -10,7 +10,7 @@ import (
 
 // Violations lists what clients did that AWS allows and that would do harm:
 // taking a role or its trust from under its users, handing out one that they had deleted,
-// and writing to a role other than through its stack.
+// and writing to a role other than through its stack or to put back what that declares.
 func (a *Account) Violations() []string {
 	a.lock()
 	defer a.unlock()
@@ -23,8 +23,9 @@ func (a *Account) violation(format string, args ...any) {
 	}
 }
 
-func (a *Account) auditCall(call Call) {
-	if call.Service == serviceIAM && call.Write &&
+// auditCall covers the writes that are not simulated.
+func (a *Account) auditCall(call *request) {
+	if call.Service == serviceIAM && call.Write && call.handle == nil &&
 		strings.Contains(call.Action, "Role") && !strings.Contains(call.Action, "InstanceProfile") {
 		a.violation("role %s was written directly, with %s", call.Resource, call.Action)
 	}
@@ -37,6 +38,9 @@ func (a *Account) auditBinding(roleARN, user string) {
 }
 
 func (a *Account) auditRoleLoss(lost *role) {
+	if a.roleByName(lost.Name) != lost { // it was deleted by hand
+		return
+	}
 	for _, c := range a.clusterOrder {
 		if users := c.usersOf(lost.ARN); len(users) > 0 {
 			a.violation("role %s was deleted while in use in cluster %s by %s", lost.Name, c.name, slices.Min(users))

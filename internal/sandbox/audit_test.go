@@ -60,8 +60,16 @@ func TestAuditOfReplacingARole(t *testing.T) {
 
 func TestAuditOfWritingToARole(t *testing.T) {
 	inWorld(t, func(w *world) {
-		_, err := w.iam.AttachRolePolicy(w.ctx, &iam.AttachRolePolicyInput{RoleName: new("app"), PolicyArn: new(w.account.ManagedPolicy("Any"))})
+		role, attach := w.addon(cni).IRSARole, func(name, policy string) {
+			must(w.iam.AttachRolePolicy(w.ctx, &iam.AttachRolePolicyInput{RoleName: &name, PolicyArn: new(w.account.ManagedPolicy(policy))}))
+		}
+		name := w.account.Roles()[role].Name
+		w.account.EditRole(role, func(r *sandbox.Role) { r.Managed = nil })
+		attach(name, "AmazonEKS_CNI_Policy")
+		w.equal("violations", w.account.Violations(), []string{})
+		attach(name, "Any")
+		_, err := w.iam.DeleteRole(w.ctx, &iam.DeleteRoleInput{RoleName: &name})
 		w.refused(err, "InvalidAction", "does not simulate")
-		w.equal("violations", w.account.Violations(), []string{"role app was written directly, with AttachRolePolicy"})
+		w.equal("violations", len(w.account.Violations()), 2)
 	})
 }

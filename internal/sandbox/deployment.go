@@ -28,6 +28,11 @@ func (s *stack) apply(t *template, tags map[string]string) ([]*role, *resourceFa
 		return nil, failure
 	}
 
+	for _, id := range sortedKeys(kept) {
+		if a.roleByName(kept[id].Name) != kept[id] {
+			return nil, &resourceFailure{id, typeRole, noSuchRole(kept[id].Name).Error()}
+		}
+	}
 	var retained []string
 	for id, was := range old.template.Resources {
 		now, stays := t.Resources[id]
@@ -36,8 +41,9 @@ func (s *stack) apply(t *template, tags map[string]string) ([]*role, *resourceFa
 			retained = append(retained, id)
 		}
 	}
-	old.revoke(a, retained)
-	s.deployed = &deployment{template: rendered, roles: kept, grants: grants}
+	next := &deployment{template: rendered, roles: kept, grants: grants}
+	old.revoke(a, retained, next)
+	s.deployed = next
 	created := s.createRoles(arns)
 	s.deployed.confer(a, old, tags)
 	for _, id := range sortedKeys(old.roles) {
@@ -99,29 +105,40 @@ func (d *deployment) roleARNs() map[string]string {
 	return arns
 }
 
-// revoke takes away the policies that the deployment gave, and leaves any that were added by hand.
-func (d *deployment) revoke(a *Account, retained []string) {
+// given returns the policies that a resource of the deployment gives a role.
+func (d *deployment) given(id string, ro *role) grant {
+	if !slices.Contains(d.grants[id].roleNames, ro.Name) {
+		return grant{}
+	}
+	return d.grants[id]
+}
+
+// revoke takes away the policies that the deployment gave and the next one does not. It leaves any that were added by hand.
+func (d *deployment) revoke(a *Account, retained []string, next *deployment) {
 	for id, g := range d.grants {
 		if slices.Contains(retained, id) {
 			continue
 		}
 		for _, ro := range g.holders(a) {
-			ro.Managed = slices.DeleteFunc(ro.Managed, func(arn string) bool { return slices.Contains(g.managed, arn) })
-			for name := range g.inline {
-				delete(ro.Inline, name)
-			}
+			stays := next.given(id, ro)
+			ro.Managed = slices.DeleteFunc(ro.Managed, func(arn string) bool { return slices.Contains(g.managed, arn) && !slices.Contains(stays.managed, arn) })
+			maps.DeleteFunc(ro.Inline, func(name, _ string) bool { return g.inline[name] != "" && stays.inline[name] == "" })
 		}
 	}
 }
 
-// confer gives the roles what the template says. Trust and boundary are written
-// only if the template's have changed, so that an edit by hand outlives other updates.
+// confer writes only what differs between the two templates, so that an edit by hand outlives other updates.
 func (d *deployment) confer(a *Account, old *deployment, stackTags map[string]string) {
 	for id, g := range d.grants {
 		for _, ro := range g.holders(a) {
-			maps.Copy(ro.Inline, g.inline)
+			had := old.given(id, ro)
+			for name, document := range g.inline {
+				if document != had.inline[name] {
+					ro.Inline[name] = document
+				}
+			}
 			for _, arn := range g.managed {
-				if !slices.Contains(ro.Managed, arn) {
+				if !slices.Contains(ro.Managed, arn) && !slices.Contains(had.managed, arn) {
 					ro.Managed = append(ro.Managed, arn)
 				}
 			}

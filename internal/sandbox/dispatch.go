@@ -84,7 +84,7 @@ func (a *Account) answer(r *request, fault Fault) reply {
 }
 
 func (a *Account) perform(r *request, fault Fault) (reply, error) {
-	a.auditCall(r.Call)
+	a.auditCall(r)
 	if err := a.admit(r, fault); err != nil {
 		return reply{}, err
 	}

@@ -41,8 +41,9 @@ var (
 	changeSetStatus   = errorKind{http.StatusBadRequest, "InvalidChangeSetStatus"}
 	changeSetNotFound = errorKind{http.StatusNotFound, "ChangeSetNotFound"}
 
-	noSuchEntity   = errorKind{http.StatusNotFound, "NoSuchEntity"}
-	deleteConflict = errorKind{http.StatusConflict, "DeleteConflict"}
+	noSuchEntity    = errorKind{http.StatusNotFound, "NoSuchEntity"}
+	malformedPolicy = errorKind{http.StatusBadRequest, "MalformedPolicyDocument"}
+	deleteConflict  = errorKind{http.StatusConflict, "DeleteConflict"}
 
 	kubernetesInvalid      = errorKind{http.StatusUnprocessableEntity, "Invalid"}
 	kubernetesUnauthorized = errorKind{http.StatusUnauthorized, "Unauthorized"}

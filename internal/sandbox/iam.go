@@ -16,7 +16,7 @@ func onRole(handle func(*Account, *role, *request) (any, error)) handler {
 			return nil, constraintError("roleName", "be 1 to 64 letters, digits and +=,.@_-")
 		}
 		found := a.roleByName(name)
-		if found == nil {
+		if found == nil || a.clock.now.Before(found.hiddenUntil) {
 			return nil, noSuchRole(name)
 		}
 		return handle(a, found, r)
@@ -66,7 +66,7 @@ func truncatedAt(next string) truncation { return truncation{next != "", next} }
 
 // urlEncoded is the form in which IAM returns every policy document.
 func urlEncoded(document string) string {
-	return strings.ReplaceAll(url.QueryEscape(document), "+", "%20")
+	return strings.ReplaceAll(url.QueryEscape(asIAMReturnsIt(document)), "+", "%20")
 }
 
 func (ro *role) view() roleView {

@@ -27,7 +27,7 @@ func (s *serviceAccount) view() *corev1.ServiceAccount {
 	for _, manager := range sortedKeys(byManager) {
 		view.ManagedFields = append(view.ManagedFields, metav1.ManagedFieldsEntry{
 			Manager: manager, Operation: metav1.ManagedFieldsOperationUpdate, FieldsType: "FieldsV1",
-			FieldsV1: &metav1.FieldsV1{Raw: []byte(mustJSON(fieldSet{"f:metadata": byManager[manager]}))},
+			FieldsV1: metav1.NewFieldsV1(mustJSON(fieldSet{"f:metadata": byManager[manager]})),
 		})
 	}
 	return view

@@ -26,6 +26,7 @@ type role struct {
 	id          string
 	createdAt   time.Time
 	unseenByEKS bool
+	hiddenUntil time.Time
 }
 
 // InstanceProfile is an IAM instance profile.
@@ -60,6 +61,23 @@ func (a *Account) EditRole(arn string, edit func(*Role)) {
 	if edited := a.roleByARN(arn); edited != nil {
 		edited.assign(spec)
 	}
+}
+
+// DeleteRole deletes a role by hand, behind its stack's back.
+func (a *Account) DeleteRole(arn string) {
+	a.lock()
+	defer a.unlock()
+	if a.roleByARN(arn) == nil {
+		misuse("no role %s", arn)
+	}
+	delete(a.roles, strings.ToLower(lastSegment(arn)))
+}
+
+// HideRole makes IAM's own reads miss a role for a while, as they can just after it is created.
+func (a *Account) HideRole(arn string, duration time.Duration) {
+	a.lock()
+	defer a.unlock()
+	a.roleByARN(arn).hiddenUntil = a.clock.now.Add(duration)
 }
 
 // Roles returns the account's roles by ARN.
@@ -121,6 +139,8 @@ func (a *Account) createRole(name, path string) *role {
 func (a *Account) deleteRole(ro *role) (objection string) {
 	a.auditRoleLoss(ro)
 	switch {
+	case a.roleByName(ro.Name) != ro:
+		return ""
 	case len(ro.Managed) > 0:
 		return "Cannot delete entity, must detach all policies first."
 	case len(ro.Inline) > 0:

@@ -85,6 +85,9 @@ func (a *Account) AddStack(spec Stack) Stack {
 	}
 	s.assign(spec)
 	s.enter(spec.Status, spec.Stuck)
+	if spec.Status != createInProgress {
+		s.createdAt = s.createdAt.AddDate(0, 0, -1)
+	}
 	return s.snapshot()
 }
 

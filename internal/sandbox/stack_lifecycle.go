@@ -73,7 +73,7 @@ func (s *stack) startDeleting(retained []string) {
 			a.auditRoleLoss(s.deployed.roles[id])
 		}
 	}
-	s.deployed.revoke(a, retained)
+	s.deployed.revoke(a, retained, &deployment{})
 	s.lastExecuted.endExecution("EXECUTE_FAILED")
 	for _, cs := range s.changeSets {
 		if !cs.executed() {
@@ -85,7 +85,7 @@ func (s *stack) startDeleting(retained []string) {
 }
 
 func (s *stack) finishDeleting(retained []string) {
-	s.deployed.revoke(s.account, retained)
+	s.deployed.revoke(s.account, retained, &deployment{})
 	var failed []string
 	for _, id := range sortedKeys(s.deployed.roles) {
 		if s.release(id, s.deployed.roles[id], slices.Contains(retained, id)) {

@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -129,6 +130,11 @@ func (m *migrator) whyAccountStays(entry apis.ServiceAccount) string {
 		isItsAccount := addon.IRSARole != "" && addon.MayRunAs(account) && (addon.IRSARole == role || addon.IRSARole == m.annotation(account))
 		if isItsAccount || association != nil && association.BelongsTo(addon) {
 			return "add-on " + addon.Name + " gives it its identity; delete this entry and its role once that has moved"
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.Moves.Addons)) {
+		if slices.ContainsFunc(m.Moves.Addons[name], func(a apis.Association) bool { return a.Key() == entry.Key() }) {
+			return "add-on " + name + " gives it its identity; delete this entry and its role once that has moved"
 		}
 	}
 	isListed := func(a apis.Association) bool { return a.Key() == entry.Key() }

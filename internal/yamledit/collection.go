@@ -73,7 +73,7 @@ func (e *Editor) extentOf(collection *yaml.Node, index int) extent {
 	}
 	x.end = e.blockEnd(line, x.column, collection.Kind == yaml.MappingNode)
 	if indent, _ := e.line(line); indent == x.column {
-		for line > 0 && e.isComment(line-1) {
+		for line > 0 && e.isCommentAbove(line-1, x.column) {
 			line--
 		}
 		x.start, x.startsLine = e.lineStarts[line], true
@@ -81,9 +81,10 @@ func (e *Editor) extentOf(collection *yaml.Node, index int) extent {
 	return x
 }
 
-func (e *Editor) isComment(line int) bool {
-	_, text := e.line(line)
-	return strings.HasPrefix(text, "#")
+// isCommentAbove reports whether a line is a comment on what follows it. One that is indented further belongs to what came before.
+func (e *Editor) isCommentAbove(line, column int) bool {
+	indent, text := e.line(line)
+	return strings.HasPrefix(text, "#") && indent <= column
 }
 
 func isItem(text string) bool { return text == "-" || strings.HasPrefix(text, "- ") }
@@ -103,7 +104,7 @@ func (e *Editor) blockEnd(first, column int, isPair bool) int {
 	last := first
 	for line := first + 1; line < len(e.lineStarts); line++ {
 		indent, text := e.line(line)
-		if text == "" || e.isComment(line) {
+		if text == "" || e.isCommentAbove(line, column) {
 			continue
 		}
 		closesFlow := strings.HasPrefix(text, "]") || strings.HasPrefix(text, "}")

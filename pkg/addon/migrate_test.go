@@ -91,6 +91,10 @@ func TestMigrateLeavesWhatCannotMove(t *testing.T) {
 			w.EditRole(role, func(r *sandbox.Role) { r.Managed = append(r.Managed, readOnly) })
 			return "addons: [{name: vpc-cni}]"
 		},
+		"add-on external-dns gives it": func(w *world) string {
+			w.prod.AddAddon(sandbox.Addon{Name: dns, Associations: map[string]string{dnsAccount: w.podRole(dns, dnsAccount, route53)}})
+			return accounts("metadata: {name: external-dns, namespace: external-dns}, " + readsS3)
+		},
 		"does not list it": func(w *world) string {
 			w.prod.AddAddon(sandbox.Addon{Name: cni, IRSARole: w.irsaRole(cni, cniPolicy)})
 			return "addons: [{name: coredns}]"

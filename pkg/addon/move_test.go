@@ -2,6 +2,7 @@ package addon_test
 
 import (
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -10,7 +11,7 @@ import (
 	"github.com/addonctl/addonctl/pkg/apis"
 )
 
-const webMoved = "iam:\n  podIdentityAssociations: [{namespace: apps, serviceAccountName: web, permissionPolicyARNs: [" + s3Policy + "]}]\n"
+const webMoved = "iam:\n  podIdentityAssociations: [{namespace: apps, serviceAccountName: web, createServiceAccount: true, permissionPolicyARNs: [" + s3Policy + "]}]\n"
 
 var bothWays, onlyPodIdentity = []string{"IRSA", "pod identity"}, []string{"pod identity"}
 
@@ -89,10 +90,10 @@ func TestFargatePodsKeepIRSAOpen(t *testing.T) {
 }
 
 func TestTrustThatWasAddedByHandSurvivesAMove(t *testing.T) {
-	const byHand = `{"Effect":"Allow","Action":"sts:AssumeRole","Principal":{"AWS":"arn:aws:iam::444455556666:role/deployer"}},`
 	inWorld(t, func(w *world) {
 		role := w.webOnIRSA(sandbox.Workload{})
-		w.EditRole(role, func(r *sandbox.Role) { r.Trust = strings.Replace(r.Trust, "[", "["+byHand, 1) })
+		w.EditRole(role, func(r *sandbox.Role) { r.Trust = strings.Replace(r.Trust, "[", "["+deployer+",", 1) })
+		w.allowWarning("has more than its stack declares")
 		w.SetDenied("iam:GetRole")
 		w.refuses(webMoved, "iam:GetRole was denied")
 		w.SetDenied()
@@ -180,7 +181,8 @@ func TestEveryStackThatEksctlsMigrationLeavesIsRecognised(t *testing.T) {
 				w.prod.AddServiceAccount(sandbox.ServiceAccount{Namespace: "kube-system", Name: "backup", Annotations: map[string]string{roleAnnotation: role}})
 				w.equal("writes with both entries", w.succeeds(moved+entry).writes(), []string(nil))
 				w.refuses(strings.Replace(moved, s3Policy, sqsPolicy, 1)+entry, "different policies")
-				w.expectWarning("kubectl set the annotation", "names it; change or remove that")
+				w.expectWarning("kubectl set the annotation")
+				w.allowWarning("names it; change or remove that", "is its service account's too")
 			}
 			w.equal("writes", w.succeeds(moved).writes(), []string(nil))
 			exported, _, err := w.client().Export(w.Context(), apis.New("prod", ""))
@@ -234,5 +236,81 @@ func TestASavedPlanThatKeptIRSADoesNotCloseIt(t *testing.T) {
 		w.Settle()
 		w.says(w.succeeds(webMoved), "the saved plan kept it")
 		w.equal("ways", w.ways(role), bothWays)
+	})
+}
+
+// churnAfter restarts a workload just after the first call of some action.
+func (w *world) churnAfter(action, namespace, name string) {
+	var once sync.Once
+	w.SetFaults(func(call sandbox.Call) sandbox.Fault {
+		if call.Action == action && call.Write {
+			once.Do(func() { time.AfterFunc(time.Second, func() { w.prod.RestartWorkload(namespace, name) }) })
+		}
+		return sandbox.NoFault
+	})
+}
+
+func TestAPrunedAnnotationOutlastsTheWaitForItsReplacement(t *testing.T) {
+	const pruned = "  serviceAccounts: []\n"
+	for _, role := range []string{"roleARN: arn:aws:iam::111122223333:role/own", "roleName: other, permissionPolicyARNs: [" + s3Policy + "]"} {
+		inWorld(t, func(w *world) {
+			w.webOnIRSA(sandbox.Workload{})
+			w.AddRole(sandbox.Role{Name: "own"})
+			w.converges(ownedByPlatform + accounts(webEntry))
+			w.planning.Prune = true
+			w.allowWarning("add --restart", "run on it", "the service account stays", "it gets a new role")
+			w.churnAfter("PatchServiceAccount", "apps", "web")
+			w.succeeds(ownedByPlatform + "iam:\n  podIdentityAssociations: [{namespace: apps, serviceAccountName: web, " + role + "}]\n" + pruned)
+			time.Sleep(time.Minute)
+			w.equal("annotation", w.annotation("apps/web"), "")
+			w.equal("pods that had no role", w.prod.PodsWithoutRole("apps", "web"), []string(nil))
+		})
+	}
+	inWorld(t, func(w *world) {
+		w.prod.AddIRSAAccount("kube-system", cniAccount, cniPolicy)
+		w.prod.AddAddon(sandbox.Addon{Name: cni, Outcomes: []sandbox.Outcome{sandbox.Conflict}})
+		w.converges(ownedByPlatform + accounts("metadata: {name: aws-node, namespace: kube-system}, attachPolicyARNs: ["+cniPolicy+"]"))
+		w.planning.Prune = true
+		w.allowWarning("the service account stays")
+		w.ends(addon.Failed, ownedByPlatform+cniDefaults+"\niam:\n"+pruned)
+		w.equal("it is annotated", w.annotation("kube-system/aws-node") != "", true)
+	})
+}
+
+func TestGoingBackByHandKeepsTheRoleAndGivesEveryPodOne(t *testing.T) {
+	for _, entry := range []string{webEntry, webEntry + ", roleOnly: true"} {
+		inWorld(t, func(w *world) {
+			role := w.webOnIRSA(sandbox.Workload{})
+			w.planning.Restart = true
+			w.converges(webMoved)
+			w.says(w.converges(accounts(entry)), "wins over IRSA")
+			w.planning = addon.Options{Mode: addon.Delete}
+			w.says(w.succeeds(webMoved), "its role stays")
+			w.planning = addon.Options{Restart: true}
+			w.converges(accounts(entry))
+			w.equal("ways", w.ways(role), bothWays)
+			w.equal("pods that had no role", w.prod.PodsWithoutRole("apps", "web"), []string(nil))
+		})
+	}
+}
+
+func TestADroppedPolicyWaitsForEveryPodOnTheRole(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.converges(accounts(webEntry + ", subjectPattern: 'web*'"))
+		role := w.annotation("apps/web")
+		w.prod.AddWorkload(sandbox.Workload{Namespace: "apps", Name: "web2", OwnRole: role})
+		w.says(w.converges(strings.Replace(webMoved, s3Policy, sqsPolicy, 1)), "its old policies stay")
+		w.equal("policies", w.policies(role), []string{s3Policy, sqsPolicy})
+	})
+}
+
+func TestARollbackLeavesAnAssociationThatTheRunOnlyChanged(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.chartsAccount(w.webOnIRSA(sandbox.Workload{}))
+		w.planning.Restart, w.applying.RollbackOnFailure, w.applying.Timeout = true, true, time.Minute
+		w.says(w.converges(webMoved), "helm set the annotation")
+		w.prod.EditWorkload("apps", "web", func(spec *sandbox.Workload) { spec.NewPods = sandbox.Crashes })
+		w.ends(addon.Failed, strings.Replace(webMoved, "namespace", "disableSessionTags: true, namespace", 1))
+		w.equal("associations", len(w.prod.Associations()), 1)
 	})
 }

@@ -30,6 +30,10 @@ func (s *scene) arrangeMove() *moveScene {
 	if s.oneIn(3) {
 		s.prod.AddWorkload(sandbox.Workload{Namespace: "apps", Name: "worker", ServiceAccount: "web"})
 	}
+	if s.oneIn(4) {
+		s.gained = append(s.gained, m.role)
+		s.EditRole(m.role, func(r *sandbox.Role) { r.Trust = strings.Replace(r.Trust, "[", "["+deployer+",", 1) })
+	}
 	m.onIRSA = s.config(ownedByPlatform + accounts(webEntry) + "  podIdentityAssociations: []")
 	m.moved = s.config(ownedByPlatform + strings.Replace(webMoved, s3Policy, strings.Join(m.policies, ", "), 1) + "  serviceAccounts: []")
 	s.allowWarning("keeping the IRSA trust", "wins over IRSA", "did not check", "in another account")
@@ -67,7 +71,9 @@ func TestAnyMoveLeavesNoPodWithoutItsRole(t *testing.T) {
 		time.Sleep(time.Minute)
 		s.file, s.planning.Restart, s.planning.Prune = pick(s.dice, m.moved, m.onIRSA), true, true
 		s.rerun()
+		s.waitOutStaleTags()
 		s.findsNothing(s.file)
+		s.checkHandEdits()
 		s.equal("stacks", s.stackNames(), []string{webStack})
 		if len(s.prod.Identities("apps", "web")) > 0 {
 			s.equal("identities", s.prod.Identities("apps", "web"), []string{m.role})

@@ -34,6 +34,7 @@ var usualWarnings = []string{
 	"outside its stack", "instance profile nodes", "it trusts service accounts other than", "EKS replaces no pod", "may have been preserved",
 	"add --restart", "--restart leaves them", "the pod template of", "run on it", "names it; change or remove that",
 	"keeping the IRSA trust", "wins over IRSA", "only Kubernetes can show", "it gets a new role", "the service account stays",
+	"has more than its stack declares",
 }
 
 // forSeeds runs a property on a new scene for each seed. A failure names its seed, for -seed N -cases 1.
@@ -83,6 +84,7 @@ func TestAnyRunIsSafeAndTheNextOneFinishes(t *testing.T) {
 		s.addNeighbours()
 		s.addWorkloads()
 		s.writeFile(names)
+		s.editByHand()
 		s.chooseAccess()
 		foreign := s.foreign()
 		defer func() { s.equal("foreign things", s.foreign(), foreign) }()
@@ -101,6 +103,8 @@ func TestAnyRunIsSafeAndTheNextOneFinishes(t *testing.T) {
 		converged.Add(1)
 		s.checkMatchesFile()
 		s.checkPodsHaveTheirIdentity()
+		s.checkHandEdits()
+		s.waitOutStaleTags()
 		s.findsNothing(s.file)
 
 		// Roles that pods may have cached go later.
@@ -108,6 +112,13 @@ func TestAnyRunIsSafeAndTheNextOneFinishes(t *testing.T) {
 		s.rerun()
 		s.checkNoStaleStack()
 	})
+}
+
+// waitOutStaleTags is for a service account's stack, whose tags can be all that a run changes. Nothing shows that a read of those is stale.
+func (s *scene) waitOutStaleTags() {
+	if slices.ContainsFunc(s.stackNames(), func(name string) bool { return strings.Contains(name, "iamserviceaccount") }) {
+		time.Sleep(5 * time.Second)
+	}
 }
 
 // chooseAccess leaves the caller without Kubernetes, or else sometimes has it restart workloads.
@@ -134,7 +145,7 @@ func (s *scene) chooseFirstRun() {
 	if narrows {
 		s.planning.Only = pick(s.dice, addon.KindAddon, addon.KindAssociation, addon.KindServiceAccount)
 	}
-	if denies {
+	if denies && len(s.edited) == 0 { // a run that cannot read IAM takes a deleted role for sound
 		action := pick(s.dice, "iam:GetRole", "iam:ListRolePolicies", "iam:ListInstanceProfilesForRole", "iam:GetPolicy",
 			"eks:ListClusters", "eks:ListUpdates", "eks:ListAddons", "cloudformation:DescribeStackResources")
 		s.SetDenied(append(s.denied, action)...)
@@ -148,6 +159,7 @@ func TestAnySavedPlanIsFinishedAfterAKill(t *testing.T) {
 		names := s.arrange()
 		s.addWorkloads()
 		s.writeFile(names)
+		s.editByHand()
 		s.chooseAccess()
 		saved, err := s.savePlan(s.file)
 		if err != nil {
@@ -329,6 +341,7 @@ func (s *scene) checkPodsHaveTheirIdentity() {
 }
 
 func (s *scene) checkRole(live, arn string, policies []string) {
+	s.equal(live+" exists", s.exists(live), true)
 	if arn != "" {
 		s.equal("role", live, arn)
 		return
@@ -338,7 +351,7 @@ func (s *scene) checkRole(live, arn string, policies []string) {
 }
 
 func (s *scene) checkNoStaleStack() {
-	needed := slices.Clone(s.held)
+	needed := slices.Concat(s.held, s.gained)
 	for _, cluster := range append(s.neighbours, s.prod) {
 		for _, live := range cluster.Addons() {
 			needed = slices.AppendSeq(append(needed, live.IRSARole), maps.Values(live.Associations))

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/addonctl/addonctl/internal/sandbox"
@@ -50,9 +51,11 @@ type scene struct {
 	held     []string
 	podRoles []string
 	// wideRoles are IRSA roles of ours that any pod may assume.
-	wideRoles  []string
-	denied     []string
-	neighbours []*sandbox.Cluster
+	wideRoles []string
+	denied    []string
+	// edited are the roles that were changed or deleted by hand, and gained those that then got a trust statement.
+	edited, gained []string
+	neighbours     []*sandbox.Cluster
 	// lateUses bind roles once the first run has been planned, just before its first write.
 	lateUses []func()
 }
@@ -303,4 +306,53 @@ func (s *scene) entry(name string) apis.Addon {
 		}
 	}
 	return entry
+}
+
+// editByHand changes or deletes a role behind its stack's back.
+func (s *scene) editByHand() {
+	var roles []string
+	for _, name := range s.stackNames() {
+		if stack := s.Stacks()[name]; stack.Status == "CREATE_COMPLETE" && stack.RoleARN != "" && !slices.Contains(s.held, stack.RoleARN) {
+			roles = append(roles, stack.RoleARN)
+		}
+	}
+	if len(roles) == 0 || !s.oneIn(3) {
+		return
+	}
+	role := pick(s.dice, roles...)
+	s.edited = append(s.edited, role)
+	switch s.IntN(4) {
+	case 0:
+		s.DeleteRole(role)
+	case 1:
+		s.EditRole(role, func(r *sandbox.Role) { r.Managed = nil })
+	case 2:
+		s.gained = append(s.gained, role)
+		s.EditRole(role, func(r *sandbox.Role) { r.Trust = document(deployer) })
+	case 3:
+		s.gained = append(s.gained, role)
+		s.EditRole(role, func(r *sandbox.Role) { r.Trust = strings.Replace(r.Trust, "[", "["+deployer+",", 1) })
+	}
+	s.allowWarning("it also trusts")
+}
+
+// checkHandEdits wants what was added to be there still, and an audit to find nothing lacking in what the file declares.
+func (s *scene) checkHandEdits() {
+	for _, role := range s.gained {
+		s.equal(role+" trusts the deployer", strings.Contains(s.Roles()[role].Trust, "role/deployer"), true)
+	}
+	var declared []string
+	for _, entry := range s.file.Addons {
+		for _, account := range accountsOf[entry.Name] {
+			if entry.IRSAField() != "" || entry.UseDefaultPodIdentityAssociations {
+				declared = append(declared, s.addon(entry.Name).Namespace+"/"+account)
+			}
+		}
+	}
+	for _, finding := range s.audit().Findings {
+		isLacking := finding.Code == "role-missing" || strings.Contains(finding.Message, "lacks what its stack declares")
+		if isLacking && slices.Contains(declared, finding.Subject) {
+			s.Errorf("%v, for:\n%s", finding, apis.YAML(s.file))
+		}
+	}
 }

@@ -56,6 +56,14 @@ func (c *Client) ServiceAccounts(ctx context.Context, of *apis.ClusterConfig, fi
 	return found, notes, err
 }
 
+// Audit lists every service account of the cluster that has a role, and what is wrong with those. It only reads.
+func (c *Client) Audit(ctx context.Context, of *apis.ClusterConfig) (*Audit, error) {
+	return query(ctx, c, of, func(s *state.Snapshot, needs *state.Needs) (*Audit, error) { return view.AuditOf(s, needs), nil })
+}
+
+// FindingCodes lists every kind of finding that an audit can have.
+func FindingCodes() []FindingCode { return view.FindingCodes() }
+
 // Migrate says which of a config's entries can move from IRSA to pod identity. [apis.Migrate] writes that into a file.
 // names, unless empty, are the add-ons and service accounts to look at.
 func (c *Client) Migrate(ctx context.Context, config *apis.ClusterConfig, names []string) (*Migration, error) {

@@ -44,6 +44,7 @@ func TestAStaleRoleWithADependantIsKeptAndWedgesNothing(t *testing.T) {
 		},
 	} {
 		inWorld(t, func(w *world) {
+			w.allowWarning("has more than its stack declares")
 			role := w.dnsOnOurRole()
 			depend(w, role)
 			w.says(w.converges(dnsWithoutPods), reason)

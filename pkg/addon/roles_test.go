@@ -57,6 +57,7 @@ func TestImplicitRoles(t *testing.T) {
 
 func TestPoliciesChangeInPlaceAndTheLastOneReallyGoes(t *testing.T) {
 	inWorld(t, func(w *world) {
+		w.allowWarning("externalDNS lacks")
 		w.expectWarning("is left with no policy at all")
 		role := w.irsaRole(dns, route53)
 		w.prod.AddAddon(sandbox.Addon{Name: dns, IRSARole: role})
@@ -146,6 +147,7 @@ func TestTheIPv6CheckLooksInsideTheUsersManagedPolicy(t *testing.T) {
 
 func TestAutoModeNeedsNoAgent(t *testing.T) {
 	inWorldOf(t, realistic(), sandbox.ClusterSpec{Name: strings.Repeat("x", 100), AutoMode: true}, func(w *world) {
+		w.allowWarning("externalDNS lacks")
 		w.converges(dnsWith("wellKnownPolicies: {externalDNS: true}"))
 		w.equal("identity", kindOfIdentity(w.addon(dns)), "pods")
 	})

@@ -248,7 +248,8 @@ func TestCreateFinishesAKilledRunAndLeavesTheRest(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.planning = addon.Options{Mode: addon.UpdateOnly, Only: addon.KindServiceAccount}
 		w.refuses(accounts(webEntry), "never creates")
-		w.planning.Mode = addon.CreateOnly
+		w.chartsAccount(w.ownIRSARole("theirs"))
+		w.planning.Mode, w.planning.OverrideServiceAccounts = addon.CreateOnly, true
 		w.killedAfter("CreateStack", accounts(webEntry))
 		w.Settle()
 		w.allowWarning("is left alone")

@@ -100,6 +100,14 @@ type (
 	Association = state.Association
 	// ServiceAccount is a service account that has an IRSA role, or a stack for one.
 	ServiceAccount = view.ServiceAccount
+	// Audit is who can assume what in a cluster, and what is wrong with that.
+	Audit = view.Audit
+	// Identity is one way in which a service account gets a role.
+	Identity = view.Identity
+	// Finding is one thing that an audit found wrong.
+	Finding = view.Finding
+	// FindingCode is a kind of finding.
+	FindingCode = view.FindingCode
 	// Migration says which entries can move from IRSA to pod identity.
 	Migration = view.Migration
 	// Filter narrows a list of associations or service accounts.

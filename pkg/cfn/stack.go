@@ -41,6 +41,7 @@ type Stack struct {
 	Tags        map[string]string
 	Outputs     map[string]string
 	Protected   bool
+	Created     time.Time
 }
 
 // Busy reports whether CloudFormation is working on the stack.
@@ -97,7 +98,7 @@ func (c Client) All(ctx context.Context) ([]*Stack, error) {
 func stackOf(found types.Stack) *Stack {
 	stack := &Stack{
 		Name: aws.ToString(found.StackName), ID: aws.ToString(found.StackId), Description: aws.ToString(found.Description),
-		Status: found.StackStatus, Reason: aws.ToString(found.StackStatusReason),
+		Status: found.StackStatus, Reason: aws.ToString(found.StackStatusReason), Created: aws.ToTime(found.CreationTime),
 		Tags: map[string]string{}, Outputs: map[string]string{}, Protected: aws.ToBool(found.EnableTerminationProtection),
 	}
 	for _, tag := range found.Tags {
