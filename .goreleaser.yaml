@@ -11,7 +11,7 @@ builds:
     goarch: [amd64, arm64]
 
 archives:
-  - files: [LICENSE, README.md, CHANGELOG.md, docs/*, deploy/**/*, deploy/Dockerfile, examples/*.yaml, examples/fleet/*]
+  - files: [LICENSE, README.md, CHANGELOG.md, docs/*, deploy/**/*, deploy/Dockerfile, examples/*.yaml, examples/fleet/*.yaml, examples/fleet/bases/*]
     format_overrides:
       - goos: windows
         formats: [zip]

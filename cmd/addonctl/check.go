@@ -25,13 +25,13 @@ func (a *app) checkCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			answers := fleet.Ask(members, t.bound, func(m fleet.Member) ([]addon.Readiness, error) {
+			answers := fleet.Ask(members, t.bound, func(m fleet.Member) (*addon.Upgrade, error) {
 				return m.Client.Check(ctx, m.Config, string(kubernetes))
 			})
 			if len(answers) == 1 && answers[0].Err != nil {
 				return inCluster(members[0], answers[0].Err)
 			}
-			blocks := func(answer *fleet.Answer[[]addon.Readiness]) bool { return report.Blocks(answer.Value) }
+			blocks := func(answer *fleet.Answer[*addon.Upgrade]) bool { return report.Blocks(answer.Value) }
 			if tellFailures(ctx, a, answers) && slices.ContainsFunc(answers, blocks) {
 				a.code = exitPending
 			}

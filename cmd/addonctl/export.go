@@ -22,9 +22,7 @@ func (a *app) exportCommand() *cobra.Command {
 			if err != nil {
 				return inCluster(member, err)
 			}
-			for _, note := range notes {
-				a.stderr.Say("! %s", note)
-			}
+			a.note(notes)
 			return a.list(report.Listing{Data: config})
 		},
 	}

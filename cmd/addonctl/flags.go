@@ -38,6 +38,22 @@ func (c *choice) Set(text string) error {
 	return nil
 }
 
+// words is a flag that repeats, or takes a list with commas. It refuses an empty word.
+type words struct{ values *[]string }
+
+func (w words) String() string { return strings.Join(*w.values, ",") }
+func (w words) Type() string   { return "names" }
+
+func (w words) Set(text string) error {
+	for word := range strings.SplitSeq(text, ",") {
+		if strings.TrimSpace(word) == "" {
+			return errors.New("a name is empty")
+		}
+		*w.values = append(*w.values, strings.TrimSpace(word))
+	}
+	return nil
+}
+
 // addOutput adds -o, whose default is the first of the formats.
 func addOutput(command *cobra.Command, formats ...string) {
 	command.Flags().VarP(&choice{formats[0], formats}, "output", "o", "format: "+strings.Join(formats, ", "))

@@ -28,7 +28,7 @@ func (a *app) getCommand() *cobra.Command {
 }
 
 func (a *app) getAddons(command *cobra.Command) *cobra.Command {
-	name := command.Flags().String("name", "", "only this add-on")
+	name := command.Flags().String("name", "", "only this add-on, with its recent updates and its pods")
 	return asGet(a, command, report.Addons, func(ctx context.Context, m fleet.Member) ([]addon.Installed, error) {
 		return m.Client.Installed(ctx, m.Config, strings.ToLower(*name))
 	})

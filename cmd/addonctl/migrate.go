@@ -22,14 +22,14 @@ and say what has to stay and why. It only reads AWS: update --restart then makes
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx := command.Context()
-			sources, err := a.sources(ctx, &t)
+			files, err := a.load(ctx, &t)
 			if err != nil {
 				return err
 			}
-			if err := fleet.CheckNames(sources, names); err != nil {
+			if err := files.CheckNames(names); err != nil {
 				return err
 			}
-			members, err := a.connect(ctx, fleet.Configs(sources)...)
+			members, err := a.connect(ctx, files.Configs()...)
 			if err != nil {
 				return err
 			}
@@ -37,15 +37,15 @@ and say what has to stay and why. It only reads AWS: update --restart then makes
 			if !tellFailures(ctx, a, answers) {
 				return nil
 			}
-			if err := fleet.Migrate(sources, answers, a.stdout.Out); err != nil {
+			if err := files.Migrate(answers, a.stdout.Out); err != nil {
 				return err
 			}
-			a.printerBeside(sources).Migrations(answers)
+			a.printerBeside(files).Migrations(answers)
 			return nil
 		},
 	}
 	t.addFleet(command)
-	command.Flags().StringSliceVar(&names, "name", nil, "only these: an add-on, or a service account as namespace/name")
+	command.Flags().Var(words{&names}, "name", "only these: an add-on, or a service account as namespace/name")
 	return command
 }
 

@@ -24,13 +24,17 @@ func (n *addonNoun) addFlags(command *cobra.Command, mode addon.Mode) {
 		flags.StringVar(&n.entry.Version, "version", "", "a full or partial version, a range, latest or default")
 		flags.StringVar(&n.entry.ServiceAccountRoleARN, "service-account-role-arn", "", "an IRSA role of your own, or none")
 		flags.StringSliceVar(&n.entry.AttachPolicyARNs, "attach-policy-arn", nil, "managed policies for an IRSA role that addonctl makes")
+		flags.StringVar((*string)(&n.entry.ConfigurationValues), "configuration-values", "", "all its values, as JSON or YAML; {} clears them")
+		flags.StringVar(&n.entry.ResolveConflicts, "resolve-conflicts", "", "what to do about fields edited inside Kubernetes: none, overwrite or preserve")
+		complete(command, "resolve-conflicts", "none", "overwrite", "preserve")
 		complete(command, "version", "latest", "default")
 	}
 	if mode == addon.CreateOnly {
 		flags.BoolVar(&n.autoApply, "auto-apply-pod-identity-associations", false, "use the associations that AWS recommends")
 		flags.StringVar(&n.namespaceConfig, "namespace-config", "", "where to install it, as namespace=NAME")
 	}
-	notWithFiles(command, "name", "version", "service-account-role-arn", "attach-policy-arn", "auto-apply-pod-identity-associations", "namespace-config")
+	notWithFiles(command, "name", "version", "service-account-role-arn", "attach-policy-arn", "auto-apply-pod-identity-associations", "namespace-config",
+		"configuration-values", "resolve-conflicts")
 }
 
 func (*addonNoun) kind() addon.Kind { return addon.KindAddon }

@@ -48,7 +48,7 @@ func (n *accountNoun) fill(_ context.Context, m fleet.Member) error {
 func (a *app) accountPipeline(command *cobra.Command, mode addon.Mode) {
 	p := a.newPipeline(command, mode, &accountNoun{}).withApplyingFlags()
 	flags := command.Flags()
-	flags.StringSliceVar(&p.Planning.Include, "include", nil, "only the file's service accounts that match, such as apps/*")
+	flags.Var(words{&p.Planning.Include}, "include", "only the file's service accounts that match, such as apps/*")
 	flags.StringSliceVar(&p.Planning.Exclude, "exclude", nil, "not those that match")
 	usage := "make the change; without it, only the plan is shown"
 	if mode == addon.Delete {

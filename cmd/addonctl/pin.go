@@ -1,6 +1,9 @@
 package main
 
 import (
+	"context"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/addonctl/addonctl/internal/fleet"
@@ -11,45 +14,68 @@ import (
 
 func (a *app) pinCommand() *cobra.Command {
 	t := addonsOnly()
-	var options addon.Options
+	var options addon.PinOptions
+	var from string
 	to := &choice{options: []string{version.Latest, version.Default}}
 	command := &cobra.Command{
 		Use:   "pin",
-		Short: "Write the exact version into each entry of a file, and change no other byte",
+		Short: "Write the exact version into each entry of a file or its base, and change no other byte",
 		Example: `  addonctl pin -f cluster.yaml
-  addonctl pin -f clusters/ --to latest`,
+  addonctl pin -f clusters/ --to latest
+  addonctl pin -f clusters/ --to default --kubernetes-version 1.35 --name kube-proxy
+  addonctl pin -f clusters/prod --from bases/staging.yaml`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			ctx := command.Context()
-			sources, err := a.sources(ctx, &t)
-			if err != nil {
-				return err
-			}
-			members, err := a.connect(ctx, fleet.Configs(sources)...)
-			if err != nil {
-				return err
-			}
-			resolved := fleet.Ask(members, t.bound, func(m fleet.Member) (map[string]string, error) {
-				return m.Client.Resolve(ctx, m.Config, to.value, options)
-			})
-			if !tellFailures(ctx, a, resolved) {
-				return nil
-			}
-			if err := fleet.Pin(sources, resolved, a.stdout.Out); err != nil {
-				return err
-			}
-			printer := a.printerBeside(sources)
-			if listing := report.Pins(resolved); len(listing.Rows) > 1 {
-				printer.Table(listing)
-			} else {
-				printer.Say("every version is pinned already")
-			}
-			return nil
+			options.To = to.value
+			return a.pin(command.Context(), &t, options, from)
 		},
 	}
 	t.addFleet(command)
-	command.Flags().Var(to, "to", "move the pins forward: to latest or to default")
-	command.Flags().BoolVar(&options.AllowDowngrade, "allow-downgrade", false, "pin a partial version or range even if that is below what is installed")
+	flags := command.Flags()
+	flags.Var(to, "to", "move the pins forward: to latest or to default")
+	flags.StringVar(&from, "from", "", "take the versions of this file")
+	flags.Var(words{&options.Names}, "name", "only these add-ons")
+	flags.Var((*kubernetesVersion)(&options.Kubernetes), "kubernetes-version", "resolve for this Kubernetes version, in place of each cluster's")
+	flags.BoolVar(&options.AllowDowngrade, "allow-downgrade", false, "pin a partial version, a range or that of --from even if it is below what is installed")
+	command.MarkFlagsMutuallyExclusive("to", "from")
 	complete(command, "to", to.options...)
 	return command
+}
+
+func (a *app) pin(ctx context.Context, t *target, options addon.PinOptions, from string) error {
+	files, err := a.load(ctx, t)
+	if err != nil {
+		return err
+	}
+	for i, name := range options.Names {
+		options.Names[i] = strings.ToLower(name)
+	}
+	if err := files.CheckNames(options.Names); err != nil {
+		return err
+	}
+	if from != "" {
+		var notes []string
+		options.From, notes, err = fleet.VersionsIn(ctx, from, a.stdin)
+		if err != nil {
+			return err
+		}
+		a.note(notes)
+	}
+	members, err := a.connect(ctx, files.Configs()...)
+	if err != nil {
+		return err
+	}
+	resolved := fleet.Ask(members, t.bound, func(m fleet.Member) (map[string]addon.Pin, error) { return m.Client.Resolve(ctx, m.Config, options) })
+	if !tellFailures(ctx, a, resolved) {
+		return nil
+	}
+	pinned, err := files.Pin(resolved, a.stdout.Out)
+	switch {
+	case err != nil:
+	case len(pinned) == 0:
+		a.printerBeside(files).Say("every version is pinned already")
+	default:
+		a.printerBeside(files).Table(report.Pins(pinned))
+	}
+	return err
 }

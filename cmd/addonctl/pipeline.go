@@ -32,9 +32,9 @@ func (a *app) newPipeline(command *cobra.Command, mode addon.Mode, n noun) *pipe
 	p.Planning.Mode, p.loader.NamesOnly = mode, mode == addon.Delete
 	p.addFleet(command)
 	addOutput(command, outputText, outputJSON, outputMarkdown)
+	p.addCluster(command)
 	if n != nil {
 		p.Planning.Only = n.kind()
-		p.addCluster(command)
 		n.addFlags(command, mode)
 	} else {
 		p.addSkip(command)
@@ -96,6 +96,7 @@ func (p *pipeline) withApplyingFlags() *pipeline {
 	ignore(flags, func() { flags.Bool("cfn-disable-rollback", false, "") })
 	if p.Planning.Mode != addon.Delete {
 		flags.BoolVar(&options.AllowDegraded, "allow-degraded", false, "accept a DEGRADED add-on, and retire none of its roles")
+		flags.Var(positiveDuration(&p.Soak), "soak", "how long each wave's add-ons have to stay healthy before the run goes on")
 	}
 	if p.Planning.Mode == addon.Converge || p.Planning.Mode == addon.UpdateOnly {
 		flags.BoolVar(&options.RollbackOnFailure, "rollback-on-failure", false, "put back an add-on whose update fails, or a workload whose move to pod identity does")
@@ -113,11 +114,18 @@ func (p *pipeline) members(ctx context.Context) ([]fleet.Member, error) {
 	if p.noun != nil && len(p.files) == 0 {
 		return p.memberFromFlags(ctx)
 	}
-	sources, err := p.sources(ctx, &p.target)
+	files, err := p.load(ctx, &p.target)
 	if err != nil {
 		return nil, err
 	}
-	return p.connect(ctx, fleet.Configs(sources)...)
+	p.Files = files.Configs()
+	chosen, err := p.choice.From(p.Files)
+	if err != nil {
+		return nil, err
+	}
+	chosen, notes := fleet.WithoutBare(chosen, p.Planning.FindsWork)
+	p.note(notes)
+	return p.connect(ctx, chosen...)
 }
 
 func (p *pipeline) memberFromFlags(ctx context.Context) ([]fleet.Member, error) {
@@ -149,11 +157,15 @@ func (p *pipeline) apply(ctx context.Context, members []fleet.Member) error {
 	if p.wait.off && p.Applying.RollbackOnFailure {
 		return apis.Refuse("--rollback-on-failure has to wait to see a failure", "leave out --wait=false")
 	}
+	if p.wait.off && p.Soak > 0 {
+		return apis.Refuse("--soak has to wait", "leave out --wait=false")
+	}
 	if p.command.Flags().Changed("rollback-after") && !p.Applying.RollbackOnFailure {
 		return apis.Refuse("--rollback-after has no effect without --rollback-on-failure", "add that, or leave it out")
 	}
 	p.Bound, p.progress.NameClusters = p.bound, len(members) > 1
 	p.Applying.NoWait, p.Applying.Timeout, p.Applying.Events = p.wait.off, cmp.Or(p.wait.timeout, p.Applying.Timeout), p.progress.Event
+	p.Soaking = func(wave int) { p.progress.Soaking(wave, p.Soak) }
 	p.Planned = func(wave []*fleet.Report) {
 		p.progress.Pause()
 		// A document must be alone on stdout, so the plan that precedes it goes to stderr.

@@ -76,9 +76,10 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(
 		a.updateCommand(), a.planCommand(), a.createCommand(), a.deleteCommand(),
 		a.getCommand(), a.versionsCommand(), a.checkCommand(), a.auditCommand(), a.exportCommand(), a.pinCommand(), a.migrateCommand(),
-		a.validateCommand(), a.schemaCommand(), a.utilsCommand(), a.sandboxCommand(), a.versionCommand(),
+		a.validateCommand(), a.renderCommand(), a.schemaCommand(), a.utilsCommand(), a.sandboxCommand(), a.versionCommand(),
 	)
 	addCompletion(root)
+	a.completeNames(root)
 	return root
 }
 
@@ -93,7 +94,7 @@ func (a *app) setUp(command *cobra.Command) (err error) {
 		a.output = output.Value.String()
 	}
 	for _, printer := range []*report.Printer{&a.stdout, &a.stderr} {
-		printer.Width = terminalWidth(printer.Out)
+		printer.Width, printer.Height = terminalSize(printer.Out)
 		if printer.Color, err = usesColor(a.color, printer.Width > 0); err != nil {
 			return err
 		}
@@ -105,12 +106,12 @@ func (a *app) setUp(command *cobra.Command) (err error) {
 	return nil
 }
 
-// terminalWidth is 0 for anything that is not a terminal.
-func terminalWidth(out io.Writer) (width int) {
+// terminalSize is 0 for anything that is not a terminal.
+func terminalSize(out io.Writer) (width, height int) {
 	if file, ok := out.(*os.File); ok && os.Getenv("TERM") != "dumb" {
-		width, _, _ = term.GetSize(int(file.Fd()))
+		width, height, _ = term.GetSize(int(file.Fd()))
 	}
-	return max(width, 0)
+	return max(width, 0), max(height, 0)
 }
 
 // verb is the command's name without its noun.

@@ -20,12 +20,21 @@ import (
 
 // target is which clusters a command is for: those of some files, or one by name.
 type target struct {
-	files   []string
-	cluster string
-	bound   int
-	loader  apis.Loader
-	skip    choice
+	files []string
+	// choice picks among the files. With no file, it names the one cluster.
+	choice fleet.Choice
+	bound  int
+	loader apis.Loader
+	skip   choice
 }
+
+// clustersOnly returns the target of a command whose files only name clusters.
+func clustersOnly() target {
+	return target{loader: apis.Loader{NamesOnly: true, SkipServiceAccounts: true}}
+}
+
+// addonsOnly returns the target of a command that has no use for iam.serviceAccounts.
+func addonsOnly() target { return target{loader: apis.Loader{SkipServiceAccounts: true}} }
 
 func (t *target) addFiles(command *cobra.Command) {
 	command.Flags().StringArrayVarP(&t.files, "config-file", "f", nil, "a ClusterConfig file, a folder of them, or - for stdin; may be repeated")
@@ -44,36 +53,45 @@ func (t *target) addSkip(command *cobra.Command) {
 	complete(command, "skip", t.skip.options...)
 }
 
-// clustersOnly returns the target of a command whose files only name clusters.
-func clustersOnly() target {
-	return target{loader: apis.Loader{NamesOnly: true, SkipServiceAccounts: true}}
-}
-
-// addonsOnly returns the target of a command that has no use for iam.serviceAccounts.
-func addonsOnly() target { return target{loader: apis.Loader{SkipServiceAccounts: true}} }
-
+// addCluster comes after addFiles or addFleet, if the command has files.
 func (t *target) addCluster(command *cobra.Command) {
-	command.Flags().StringVarP(&t.cluster, "cluster", "c", "", "the cluster's name")
-	if command.Flags().Lookup("config-file") != nil {
-		command.MarkFlagsMutuallyExclusive("config-file", "cluster")
+	flags, usage := command.Flags(), "the cluster's name"
+	if flags.Lookup("config-file") != nil {
+		usage += "; with -f, only these clusters"
+	}
+	// Not a StringSlice, which would read an unset shell variable as no choice at all.
+	flags.VarP(words{&t.choice.Clusters}, "cluster", "c", usage)
+	if flags.Lookup("max-clusters") != nil {
+		flags.IntSliceVar(&t.choice.Waves, "wave", nil, "with -f, only the clusters of these waves")
 	}
 }
 
-// sources loads the target's files. In the sandbox, no file means the sample one.
-func (a *app) sources(ctx context.Context, t *target) ([]fleet.Source, error) {
-	t.loader.SkipServiceAccounts = t.loader.SkipServiceAccounts || t.skip.value != ""
-	switch {
-	case len(t.files) > 0:
-		return fleet.Load(ctx, t.files, a.stdin, t.loader.Load)
-	case a.sandboxed:
-		return fleet.Load(ctx, []string{fleet.Stdin}, strings.NewReader(examples.Cluster), apis.Load)
+func (t *target) namesNoCluster() bool { return len(t.choice.Clusters)+len(t.files) == 0 }
+
+func (a *app) note(notes []string) {
+	for _, note := range notes {
+		a.stderr.Say("! %s", note)
 	}
-	return nil, apis.Refuse("no file is named", "add -f FILE")
+}
+
+// load reads the target's files. In the sandbox, no file means the sample one.
+func (a *app) load(ctx context.Context, t *target) (*fleet.Files, error) {
+	t.loader.SkipServiceAccounts = t.loader.SkipServiceAccounts || t.skip.value != ""
+	paths, stdin := t.files, a.stdin
+	if len(paths) == 0 && !a.sandboxed {
+		return nil, apis.Refuse("no file is named", "add -f FILE")
+	}
+	if len(paths) == 0 {
+		paths, stdin = []string{fleet.Stdin}, strings.NewReader(examples.Cluster)
+	}
+	files, err := fleet.Load(ctx, paths, stdin, t.loader)
+	a.note(files.Notes)
+	return files, err
 }
 
 // printerBeside returns where to print the report of a command that rewrites files, since stdout may have one.
-func (a *app) printerBeside(sources []fleet.Source) report.Printer {
-	if slices.ContainsFunc(sources, func(s fleet.Source) bool { return s.Path == fleet.Stdin }) {
+func (a *app) printerBeside(files *fleet.Files) report.Printer {
+	if slices.ContainsFunc(files.Sources, func(s fleet.Source) bool { return s.Path == fleet.Stdin }) {
 		return a.stderr
 	}
 	return a.stdout
@@ -81,10 +99,13 @@ func (a *app) printerBeside(sources []fleet.Source) report.Printer {
 
 // named returns the config of the cluster that --cluster names. In the sandbox, no name means the sample cluster.
 func (a *app) named(t *target) (*apis.ClusterConfig, error) {
-	if t.cluster == "" && !a.sandboxed {
+	switch names := t.choice.Clusters; {
+	case len(names) == 0 && !a.sandboxed:
 		return nil, apis.Refuse("no cluster is named", "add --cluster NAME")
+	case len(names) > 1 || len(t.choice.Waves) > 0:
+		return nil, apis.Refuse("--wave, and more than one --cluster, choose among files", "add -f FOLDER, or name one cluster")
 	}
-	config := apis.New(cmp.Or(t.cluster, sampleCluster), "")
+	config := apis.New(cmp.Or(cmp.Or(t.choice.Clusters...), sampleCluster), "")
 	return config, config.Validate()
 }
 
@@ -97,11 +118,15 @@ func (a *app) members(ctx context.Context, t *target) ([]fleet.Member, error) {
 		}
 		return a.connect(ctx, config)
 	}
-	sources, err := a.sources(ctx, t)
+	files, err := a.load(ctx, t)
 	if err != nil {
 		return nil, err
 	}
-	return a.connect(ctx, fleet.Configs(sources)...)
+	chosen, err := t.choice.From(files.Configs())
+	if err != nil {
+		return nil, err
+	}
+	return a.connect(ctx, chosen...)
 }
 
 func (a *app) connect(ctx context.Context, configs ...*apis.ClusterConfig) ([]fleet.Member, error) {

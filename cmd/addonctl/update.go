@@ -13,7 +13,8 @@ func (a *app) updateCommand() *cobra.Command {
 		SuggestFor: []string{"apply", "upgrade", "sync"},
 		Short:      "Make clusters match their files: install what is missing, change what differs",
 		Example: `  addonctl update -f cluster.yaml --wait
-  addonctl update -f clusters/ --rollback-on-failure
+  addonctl update -f clusters/ --rollback-on-failure --soak 10m
+  addonctl update -f clusters/ --wave 1
   addonctl update -f cluster.yaml --restart
   addonctl update --plan plan.json
   addonctl update addon --cluster prod --name coredns --version latest
@@ -31,7 +32,10 @@ func (a *app) updateCommand() *cobra.Command {
 		if saved == "" {
 			return fromFiles(command, args)
 		}
-		members, err := a.connectBy(func(c *fleet.Connector) ([]fleet.Member, error) { return c.Resume(command.Context(), saved) })
+		members, err := a.connectBy(func(c *fleet.Connector) (members []fleet.Member, err error) {
+			members, p.Files, err = c.Resume(command.Context(), saved, p.choice)
+			return members, err
+		})
 		if err != nil {
 			return err
 		}

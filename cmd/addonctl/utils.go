@@ -103,7 +103,7 @@ func (a *app) describeConfigurationCommand() *cobra.Command {
 
 // catalogFor returns a client, and the Kubernetes version that was asked for or else that of the cluster, if one is named.
 func (a *app) catalogFor(ctx context.Context, t *target, kubernetes string) (*addon.Client, string, error) {
-	if t.cluster == "" && len(t.files) == 0 {
+	if t.namesNoCluster() {
 		client, err := a.regional(ctx)
 		return client, kubernetes, err
 	}

@@ -20,7 +20,7 @@ func (a *app) versionsCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx, name := command.Context(), strings.ToLower(name)
-			if t.cluster == "" && len(t.files) == 0 && (kubernetes != "" || !a.sandboxed) {
+			if t.namesNoCluster() && (kubernetes != "" || !a.sandboxed) {
 				client, err := a.regional(ctx)
 				if err != nil {
 					return err

@@ -3,12 +3,5 @@ kind: ClusterConfig
 
 metadata:
   name: canary
-  region: us-west-2
   annotations:
-    addonctl.io/wave: "1"
-
-addons:
-  - name: coredns
-    version: default
-  - name: kube-proxy
-    version: default
+    addonctl.io/base: bases/staging.yaml

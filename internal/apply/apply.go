@@ -75,11 +75,16 @@ func Apply(ctx context.Context, reader *observe.Reader, p *plan.Plan, options Op
 		return nil, err
 	}
 	result := &Result{Outcomes: make([]Outcome, len(p.Changes))}
+	started := time.Now()
 	var running sync.WaitGroup
 	for i, change := range p.Changes {
 		running.Go(func() { result.Outcomes[i] = r.carryOut(ctx, change) })
 	}
 	running.Wait()
+	// One change can break an add-on that was confirmed earlier, or that was not changed at all.
+	if p.Pending() && !options.NoWait {
+		r.watch(ctx, result, Soak{}, time.Since(started)-justConfirmed)
+	}
 	return result, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/addonctl/addonctl/internal/atomicfile"
 	"github.com/addonctl/addonctl/pkg/addon"
@@ -29,7 +30,7 @@ type planFile struct {
 // SavePlans writes the plan of every report to one file.
 func SavePlans(path string, reports []*Report) error {
 	for _, report := range reports {
-		if isSameFile(path, report.Config.Position().File) {
+		if slices.ContainsFunc(report.Config.Layers(), func(layer *apis.ClusterConfig) bool { return isSameFile(path, layer.Position().File) }) {
 			return apis.Refuse("--out would overwrite the config "+path, "name another file")
 		}
 	}
@@ -71,21 +72,25 @@ func readPlans(path string) ([]addon.SavedPlan, error) {
 	return file.Clusters, nil
 }
 
-// Resume connects to the clusters of a saved plan.
-func (c *Connector) Resume(ctx context.Context, path string) ([]Member, error) {
+// Resume connects to the chosen clusters of a saved plan. It also returns the configs of all its clusters.
+func (c *Connector) Resume(ctx context.Context, path string, choice Choice) ([]Member, []*apis.ClusterConfig, error) {
 	plans, err := readPlans(path)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	configs := make([]*apis.ClusterConfig, len(plans))
 	for i, saved := range plans {
 		if configs[i], err = saved.LoadConfig(path); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	members, err := c.Connect(ctx, configs...)
-	for i := range members {
-		members[i].Saved = &plans[i]
+	chosen, err := choice.From(configs)
+	if err != nil {
+		return nil, nil, err
 	}
-	return members, err
+	members, err := c.Connect(ctx, chosen...)
+	for i := range members {
+		members[i].Saved = &plans[slices.Index(configs, members[i].Config)]
+	}
+	return members, configs, err
 }

@@ -26,6 +26,8 @@ type Report struct {
 	Err    error
 	// Skipped is why the cluster's wave did not run.
 	Skipped string
+
+	hasSoaked bool
 }
 
 // gravest orders outcomes by which speaks for the whole cluster.
@@ -64,3 +66,5 @@ func (r *Report) Status() addon.Status {
 
 // MayHaveWritten reports whether a plan with changes was set going.
 func (r *Report) MayHaveWritten() bool { return r.Result != nil && r.Plan.Pending() }
+
+func (r *Report) mayHaveTakenTime() bool { return r.hasSoaked || r.MayHaveWritten() }

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -9,34 +10,18 @@ import (
 
 	"github.com/addonctl/addonctl/internal/atomicfile"
 	"github.com/addonctl/addonctl/internal/suggest"
-	"github.com/addonctl/addonctl/pkg/addon"
 	"github.com/addonctl/addonctl/pkg/apis"
 )
 
-// Pin writes resolved versions into their files.
-func Pin(sources []Source, resolved []*Answer[map[string]string], stdout io.Writer) error {
-	pins := apis.Pins{}
-	for _, answer := range resolved {
-		pins[answer.Config.Position()] = answer.Value
-	}
-	return rewrite(sources, stdout, func(name string, text []byte) ([]byte, error) { return apis.Pin(name, text, pins) })
-}
-
-// Migrate writes moves to pod identity into their files.
-func Migrate(sources []Source, migrations []*Answer[*addon.Migration], stdout io.Writer) error {
-	moves := map[apis.Position]apis.Moves{}
-	for _, answer := range migrations {
-		moves[answer.Config.Position()] = answer.Value.Moves
-	}
-	return rewrite(sources, stdout, func(name string, text []byte) ([]byte, error) { return apis.Migrate(name, text, moves) })
-}
-
 // CheckNames refuses a name that picks no entry of any file.
-func CheckNames(sources []Source, names []string) error {
+func (f *Files) CheckNames(names []string) error {
 	var listed, short []string
-	for _, config := range Configs(sources) {
+	for _, config := range f.Configs() {
 		for _, entry := range config.Addons {
 			listed = append(listed, entry.Name)
+		}
+		if f.loader.SkipServiceAccounts {
+			continue
 		}
 		for _, entry := range config.IAM.ServiceAccounts {
 			listed, short = append(listed, entry.Key()), append(short, entry.Metadata.Name)
@@ -53,19 +38,61 @@ func CheckNames(sources []Source, names []string) error {
 	return nil
 }
 
-// rewrite edits every file, or none if any cannot be edited. What came from standard input goes to stdout.
-func rewrite(sources []Source, stdout io.Writer, edit func(name string, text []byte) ([]byte, error)) (err error) {
-	texts := make([][]byte, len(sources))
-	for i, source := range sources {
+// rewrite edits every file and base, or none if any cannot be edited. What came from standard input goes to stdout.
+func (f *Files) rewrite(stdout io.Writer, edit func(name string, text []byte) ([]byte, error)) (err error) {
+	all := slices.Clone(f.Sources)
+	for _, base := range f.Bases {
+		all = append(all, Source{Path: base.Name, Text: base.Text})
+	}
+	texts := make([][]byte, len(all))
+	for i, source := range all {
 		texts[i], err = edit(displayName(source.Path), source.Text)
 		if err != nil {
 			return err
 		}
 	}
-	for i, source := range sources {
+	if err := f.checkLoads(texts); err != nil {
+		return err
+	}
+	// A file that stays is checked too, since what is written was worked out from it.
+	for _, source := range all {
+		if err := source.checkUnchanged(); err != nil {
+			return err
+		}
+	}
+	for i, source := range all {
 		if err := source.replace(texts[i], stdout); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// checkLoads loads the edited files over the edited bases, whose texts follow theirs.
+func (f *Files) checkLoads(texts [][]byte) error {
+	edited := Files{loader: f.loader}
+	edited.loader.Bases = &apis.Bases{}
+	for i, base := range f.Bases {
+		edited.loader.Bases.Put(apis.File{Name: base.Name, Text: texts[len(f.Sources)+i]})
+	}
+	for i, source := range f.Sources {
+		if len(f.Bases) == 0 && bytes.Equal(texts[i], source.Text) {
+			continue
+		}
+		_, err := edited.loaderFor(source.Path).Load(displayName(source.Path), texts[i])
+		if problems, refused := errors.AsType[apis.Problems](err); refused {
+			return append(apis.Problems{{Message: "the files would no longer load, with these faults in their edited text"}}, problems...)
+		}
+	}
+	return nil
+}
+
+func (s Source) checkUnchanged() error {
+	if info, err := os.Stat(s.Path); s.Path == Stdin || err == nil && !info.Mode().IsRegular() {
+		return nil
+	}
+	if now, err := os.ReadFile(s.Path); err != nil || !bytes.Equal(now, s.Text) {
+		return apis.Problems{{Position: apis.Position{File: s.Path}, Message: "it was edited while this command ran", Remedy: "run again"}}
 	}
 	return nil
 }
@@ -78,9 +105,5 @@ func (s Source) replace(text []byte, stdout io.Writer) error {
 	if bytes.Equal(text, s.Text) {
 		return nil
 	}
-	info, err := os.Stat(s.Path)
-	if err != nil {
-		return err
-	}
-	return atomicfile.Write(s.Path, text, info.Mode().Perm())
+	return atomicfile.Replace(s.Path, text)
 }

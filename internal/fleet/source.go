@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,45 +28,73 @@ type Source struct {
 	Configs []*apis.ClusterConfig
 }
 
-// Parser is the Load of an apis.Loader.
-type Parser func(name string, text []byte) ([]*apis.ClusterConfig, error)
+// Files are those of a run.
+type Files struct {
+	Sources []Source
+	// Bases are the files that those start from. They are no clusters, even if they lie among them.
+	Bases []apis.File
+	// Notes say what was skipped.
+	Notes  []string
+	loader apis.Loader
+}
+
+// loaded is one file that was named, or found in a folder.
+type loaded struct {
+	Source
+	problems apis.Problems
+}
 
 // Load reads files, folders and standard input. Its error is apis.Problems: those of every file at once.
-func Load(ctx context.Context, paths []string, stdin io.Reader, parse Parser) ([]Source, error) {
-	type loaded struct {
-		Source
-		problems apis.Problems
-	}
-	var sources []Source
+// Beside that error it returns the files that did load.
+func Load(ctx context.Context, paths []string, stdin io.Reader, loader apis.Loader) (*Files, error) {
+	loader.Bases = &apis.Bases{}
+	files := &Files{loader: loader}
+	var all []loaded
 	var problems apis.Problems
 	for _, path := range paths {
-		files, err := expand(path)
+		names, err := expand(path)
 		if err != nil {
 			problems = append(problems, unreadable(path, err))
 			continue
 		}
-		results, err := parallel.Map(ctx, files, func(_ context.Context, file string) (loaded, error) {
-			source, err := load(ctx, file, stdin, parse)
+		results, err := parallel.Map(ctx, names, func(_ context.Context, name string) (loaded, error) {
+			source, err := files.load(ctx, name, stdin)
 			problems, _ := errors.AsType[apis.Problems](err)
 			return loaded{source, problems}, nil
 		})
 		if err := cmp.Or(ctx.Err(), err); err != nil {
-			return nil, err
+			return files, err
 		}
-		found := len(sources) + len(problems)
-		for _, result := range results {
-			if problems = append(problems, result.problems...); len(result.Configs) > 0 {
-				sources = append(sources, result.Source)
-			}
-		}
-		if len(sources)+len(problems) == found {
+		if !slices.ContainsFunc(results, func(l loaded) bool { return len(l.Configs)+len(l.problems) > 0 }) {
 			problems = append(problems, apis.Problem{Position: apis.Position{File: displayName(path)}, Message: "holds no " + apis.Kind})
 		}
+		all = append(all, results...)
 	}
+	problems = append(problems, files.keepClusters(all)...)
 	if len(problems) > 0 {
-		return nil, problems.Err()
+		return files, problems.Err()
 	}
-	return sources, repeats(Configs(sources)).Err()
+	return files, repeats(files.Configs()).Err()
+}
+
+// keepClusters leaves out the files that turned out to be bases.
+func (f *Files) keepClusters(all []loaded) (problems apis.Problems) {
+	bases := f.loader.Bases.Used()
+	for _, key := range slices.Sorted(maps.Keys(bases)) {
+		f.Bases = append(f.Bases, bases[key])
+	}
+	for _, file := range all {
+		switch {
+		case len(bases) == 0 || file.Path == Stdin || bases[apis.FileKey(file.Path)].Name == "":
+			problems = append(problems, file.problems...)
+			if len(file.Configs) > 0 {
+				f.Sources = append(f.Sources, file.Source)
+			}
+		case len(file.Configs) > 0 && file.Configs[0].Metadata.Name != "":
+			f.Notes = append(f.Notes, fmt.Sprintf("%s is a base, so it does not stand for cluster %s", file.Path, file.Configs[0].Metadata.Name))
+		}
+	}
+	return problems
 }
 
 // expand lists the YAML and JSON files of a folder and its subfolders, but for hidden ones.
@@ -107,17 +136,44 @@ func unreadable(path string, err error) apis.Problem {
 	return apis.Problem{Position: apis.Position{File: path}, Message: err.Error()}
 }
 
-func load(ctx context.Context, path string, stdin io.Reader, parse Parser) (source Source, err error) {
+func (f *Files) load(ctx context.Context, path string, stdin io.Reader) (source Source, err error) {
 	file, err := open(ctx, path, stdin)
 	if err != nil {
 		return source, apis.Problems{unreadable(path, err)}
 	}
 	defer func() { _ = file.Close() }()
 	source.Path = path
-	if source.Text, err = apis.Read(displayName(path), file); err == nil {
-		source.Configs, err = parse(displayName(path), source.Text)
+	source.Text, err = apis.Read(displayName(path), file)
+	if err != nil {
+		return source, err
+	}
+	source.Configs, err = f.loaderFor(path).Load(displayName(path), source.Text)
+	if err == nil && len(source.Configs) == 0 && apis.IsEmpty(source.Text) {
+		err = apis.Problems{{Position: apis.Position{File: displayName(path)}, Message: "the file is empty, and so holds no " + apis.Kind, Remedy: "restore it, or delete it"}}
 	}
 	return source, err
+}
+
+// loaderFor uses the loader's Folder only for standard input, which has none of its own.
+func (f *Files) loaderFor(path string) apis.Loader {
+	loader := f.loader
+	if path != Stdin {
+		loader.Folder = ""
+	}
+	return loader
+}
+
+// Render returns every config with its bases merged in, as one stream of documents.
+func (f *Files) Render() (string, error) {
+	var documents []string
+	for _, source := range f.Sources {
+		more, err := f.loaderFor(source.Path).Render(displayName(source.Path), source.Text)
+		if err != nil {
+			return "", err
+		}
+		documents = append(documents, more...)
+	}
+	return strings.Join(documents, "---\n"), nil
 }
 
 func open(ctx context.Context, path string, stdin io.Reader) (io.ReadCloser, error) {
@@ -135,31 +191,9 @@ func open(ctx context.Context, path string, stdin io.Reader) (io.ReadCloser, err
 }
 
 // Configs lists the configs of all sources, in order.
-func Configs(sources []Source) (configs []*apis.ClusterConfig) {
-	for _, source := range sources {
+func (f *Files) Configs() (configs []*apis.ClusterConfig) {
+	for _, source := range f.Sources {
 		configs = append(configs, source.Configs...)
 	}
 	return configs
-}
-
-// identity tells clusters apart as far as their files can.
-func identity(c *apis.ClusterConfig) [4]string {
-	return [4]string{c.Metadata.Name, c.Metadata.Region, c.Annotation(apis.AnnotationProfile), accountOfRole(c.Annotation(apis.AnnotationRoleARN))}
-}
-
-func repeats(configs []*apis.ClusterConfig) (problems apis.Problems) {
-	first := map[[4]string]*apis.ClusterConfig{}
-	for _, config := range configs {
-		if other := first[identity(config)]; other != nil {
-			problems = append(problems, repeated(config, other))
-		} else {
-			first[identity(config)] = config
-		}
-	}
-	return problems
-}
-
-func repeated(config, other *apis.ClusterConfig) apis.Problem {
-	return config.Problem("metadata.name", fmt.Sprintf("cluster %s is also described at %s", config.Metadata.Name, other.Position()),
-		"merge the two documents, or run them one after the other")
 }

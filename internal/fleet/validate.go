@@ -14,7 +14,7 @@ func Validate(configs, earlier []*apis.ClusterConfig) error {
 	}
 	var problems apis.Problems
 	for _, config := range configs {
-		problems = append(problems, config.RequireWork(config.Annotation(apis.AnnotationOwner) != "")...)
+		problems = append(problems, RequireWork(config)...)
 		old := before[identity(config)]
 		if old == nil { // it may have changed only how it is reached
 			namesakes := slices.DeleteFunc(slices.Clone(earlier), func(c *apis.ClusterConfig) bool {
@@ -28,4 +28,9 @@ func Validate(configs, earlier []*apis.ClusterConfig) error {
 		problems = append(problems, config.ImmutableChanges(old)...)
 	}
 	return problems.Err()
+}
+
+// RequireWork refuses a config that asks for nothing, even with --prune.
+func RequireWork(config *apis.ClusterConfig) apis.Problems {
+	return config.RequireWork(config.Annotation(apis.AnnotationOwner) != "")
 }

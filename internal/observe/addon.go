@@ -59,8 +59,8 @@ func (c *Client) addonWith(ctx context.Context, cluster, name string, read assoc
 	return addon, err
 }
 
-// addonNames lists what is installed, sorted.
-func (c *Client) addonNames(ctx context.Context, cluster string) ([]string, error) {
+// AddonNames lists what is installed, sorted.
+func (c *Client) AddonNames(ctx context.Context, cluster string) ([]string, error) {
 	names, err := awsx.All(ctx, eks.NewListAddonsPaginator(c.EKS, &eks.ListAddonsInput{ClusterName: &cluster}),
 		func(page *eks.ListAddonsOutput) []string { return page.Addons })
 	slices.Sort(names)

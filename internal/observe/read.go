@@ -131,7 +131,7 @@ func (s *session) fetch(ctx context.Context, need state.Need) result {
 	case &t.WorkloadLists:
 		return fetchEvidence(ctx, &t.WorkloadLists, need, s.allWorkloads)
 	case &t.AddonNames:
-		return fetch(ctx, &t.AddonNames, need, s.addonNames)
+		return fetch(ctx, &t.AddonNames, need, s.AddonNames)
 	case &t.AssociationLists:
 		return fetch(ctx, &t.AssociationLists, need, s.allAssociations)
 	case &t.RoleStackNames:
@@ -142,6 +142,8 @@ func (s *session) fetch(ctx context.Context, need state.Need) result {
 		return fetch(ctx, &t.LastUpdates, need, func(ctx context.Context, addon string) (*state.Update, error) {
 			return s.LastUpdate(ctx, t.Name, addon)
 		})
+	case &t.Histories:
+		return fetchEvidence(ctx, &t.Histories, need, func(ctx context.Context, addon string) ([]*state.Update, error) { return s.history(ctx, t.Name, addon) })
 	case &t.Associations:
 		return fetch(ctx, &t.Associations, need, s.findAssociation)
 	case &t.Listings:

@@ -11,6 +11,7 @@ import (
 	"github.com/addonctl/addonctl/internal/awsx"
 	"github.com/addonctl/addonctl/internal/parallel"
 	"github.com/addonctl/addonctl/internal/state"
+	"github.com/addonctl/addonctl/internal/values"
 	"github.com/addonctl/addonctl/internal/version"
 )
 
@@ -34,22 +35,27 @@ func (c *Client) Update(ctx context.Context, cluster, addon, id string) (*state.
 
 func updateOf(found *types.Update) *state.Update {
 	update := &state.Update{ID: aws.ToString(found.Id), Status: found.Status, Created: aws.ToTime(found.CreatedAt), HasParams: len(found.Params) > 0}
+	sent := ""
 	for _, param := range found.Params {
+		text := aws.ToString(param.Value)
 		switch param.Type {
+		case types.UpdateParamTypeConfigurationValues:
+			sent, text = text, values.Redact(text)
 		case types.UpdateParamTypeAddonVersion:
-			update.Version = version.Version(aws.ToString(param.Value))
+			update.Version = version.Version(text)
 		case types.UpdateParamTypeServiceAccountRoleArn:
-			update.IRSARole = aws.ToString(param.Value)
+			update.IRSARole = text
 		}
+		update.Params = append(update.Params, state.Param{Type: string(param.Type), Value: text})
 	}
 	for _, e := range found.Errors {
-		update.Errors = append(update.Errors, state.Issue{Code: string(e.ErrorCode), Message: aws.ToString(e.ErrorMessage), ResourceIDs: e.ResourceIds})
+		update.Errors = append(update.Errors, state.Issue{Code: string(e.ErrorCode), Message: values.Scrub(aws.ToString(e.ErrorMessage), sent), ResourceIDs: e.ResourceIds})
 	}
 	return update
 }
 
-// LastUpdate returns an add-on's newest update. EKS lists them in no known order, so it needs them all.
-func (c *Client) LastUpdate(ctx context.Context, cluster, addon string) (*state.Update, error) {
+// history returns an add-on's updates, newest first. EKS lists them in no known order, so it needs them all.
+func (c *Client) history(ctx context.Context, cluster, addon string) ([]*state.Update, error) {
 	ids, err := awsx.All(ctx, eks.NewListUpdatesPaginator(c.EKS, &eks.ListUpdatesInput{Name: &cluster, AddonName: &addon}),
 		func(page *eks.ListUpdatesOutput) []string { return page.UpdateIds })
 	if err != nil {
@@ -57,11 +63,18 @@ func (c *Client) LastUpdate(ctx context.Context, cluster, addon string) (*state.
 	}
 	updates, err := parallel.Map(ctx, ids, func(ctx context.Context, id string) (*state.Update, error) { return c.Update(ctx, cluster, addon, id) })
 	updates = withoutNils(updates)
+	slices.SortStableFunc(updates, func(a, b *state.Update) int { return b.Created.Compare(a.Created) })
+	return updates, err
+}
+
+// LastUpdate returns an add-on's newest update.
+func (c *Client) LastUpdate(ctx context.Context, cluster, addon string) (*state.Update, error) {
+	updates, err := c.history(ctx, cluster, addon)
 	if err != nil || len(updates) == 0 {
 		return nil, err
 	}
 	if i := slices.IndexFunc(updates, (*state.Update).InProgress); i >= 0 {
 		return updates[i], nil
 	}
-	return slices.MaxFunc(updates, func(a, b *state.Update) int { return a.Created.Compare(b.Created) }), nil
+	return updates[0], nil
 }

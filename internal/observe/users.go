@@ -21,11 +21,13 @@ func shared[K comparable, V any](ctx context.Context, s *session, cache *paralle
 	return cache.Get(ctx, key, read)
 }
 
+// ClusterNames lists the region's clusters.
+func (c *Client) ClusterNames(ctx context.Context) ([]string, error) {
+	return awsx.All(ctx, eks.NewListClustersPaginator(c.EKS, &eks.ListClustersInput{}), func(page *eks.ListClustersOutput) []string { return page.Clusters })
+}
+
 func (s *session) neighbours(ctx context.Context, cluster string) ([]string, error) {
-	names, err := shared(ctx, s, &s.clusterNames, struct{}{}, func() ([]string, error) {
-		return awsx.All(ctx, eks.NewListClustersPaginator(s.EKS, &eks.ListClustersInput{}),
-			func(page *eks.ListClustersOutput) []string { return page.Clusters })
-	})
+	names, err := shared(ctx, s, &s.clusterNames, struct{}{}, func() ([]string, error) { return s.ClusterNames(ctx) })
 	return slices.DeleteFunc(slices.Sorted(slices.Values(names)), func(name string) bool { return name == cluster }), err
 }
 
@@ -50,7 +52,7 @@ func (s *session) usersOf(ctx context.Context, cluster string) ([]state.User, er
 }
 
 func (c *Client) addonsAndUpdates(ctx context.Context, cluster string) ([]*state.Addon, map[string]*state.Update, error) {
-	names, err := c.addonNames(ctx, cluster)
+	names, err := c.AddonNames(ctx, cluster)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -88,7 +90,7 @@ func (s *session) associationsOf(ctx context.Context, cluster string) ([]*state.
 
 func (s *session) irsaRolesOf(ctx context.Context, cluster string) (map[string]string, error) {
 	return shared(ctx, s, &s.irsaRoles, cluster, func() (map[string]string, error) {
-		names, err := s.addonNames(ctx, cluster)
+		names, err := s.AddonNames(ctx, cluster)
 		if err != nil {
 			return nil, err
 		}

@@ -106,6 +106,7 @@ func (e *addonEntry) build(d *draft) {
 	e.explainRoute(&d.notes)
 	texts := e.planValues(&d.notes)
 	e.checkIdentity(&d.notes)
+	e.warnOfOmitted(&d.notes)
 	e.planRoles(d, e.rollout())
 	irsa, pods := e.bindings()
 	e.showBindings(&d.notes, irsa, pods)

@@ -184,6 +184,7 @@ func (e *associationEntry) build(d *draft) {
 	e.claimAssociation(&d.notes, e.id, e.field)
 	e.checkAgent(&d.notes)
 	e.checkSharedRole(&d.notes)
+	e.warnOfOmitted(&d.notes)
 	e.planRoles(d, rollout{moving: e.holdsPolicies()})
 	if settings.Policy != "" && !settings.DisableSessionTags {
 		d.refuse(e.field+".policy", "a session policy needs disableSessionTags: true", "set that, or clear it with policy: none")

@@ -55,6 +55,11 @@ type Options struct {
 	Preserve bool `json:"preserve,omitzero"`
 }
 
+// FindsWork reports whether a config asks for anything that the options cover.
+func (o Options) FindsWork(config *apis.ClusterConfig) bool {
+	return len(Input{Config: config, Options: o}.RequireWork()) == 0
+}
+
 func (o Options) coversKind(kind state.Kind) bool {
 	return (o.Only == "" || o.Only == kind) && o.Skip != kind
 }
@@ -116,17 +121,7 @@ func (in Input) Check() error {
 			return err
 		}
 	}
-	inScope := *in.Config
-	if !in.Options.coversKind(state.KindAddon) {
-		inScope.Addons = nil
-	}
-	if !in.Options.coversKind(state.KindAssociation) {
-		inScope.IAM.PodIdentityAssociations = nil
-	}
-	if !in.Options.coversKind(state.KindServiceAccount) {
-		inScope.IAM.ServiceAccounts = nil
-	}
-	problems := inScope.RequireWork(in.removesUnlisted())
+	problems := in.RequireWork()
 	for _, pattern := range slices.Concat(in.Options.Include, in.Options.Exclude) {
 		if _, err := path.Match(pattern, ""); err != nil || strings.Contains(pattern, "{") || !strings.ContainsAny(pattern, "/*") {
 			problems = append(problems, apis.Problem{Message: fmt.Sprintf("%q is not a pattern of namespace/name", pattern), Remedy: "write it like apps/api or apps/*"})
@@ -140,6 +135,21 @@ func (in Input) Check() error {
 			"set it, and run update once so that what the file lists is tagged with it"))
 	}
 	return problems.Err()
+}
+
+// RequireWork refuses a config that asks for nothing within the plan's scope.
+func (in Input) RequireWork() apis.Problems {
+	inScope := *in.Config
+	if !in.Options.coversKind(state.KindAddon) {
+		inScope.Addons = nil
+	}
+	if !in.Options.coversKind(state.KindAssociation) {
+		inScope.IAM.PodIdentityAssociations = nil
+	}
+	if !in.Options.coversKind(state.KindServiceAccount) {
+		inScope.IAM.ServiceAccounts = nil
+	}
+	return inScope.RequireWork(in.removesUnlisted())
 }
 
 // CheckCluster refuses a cluster that is missing, or is in the wrong account.

@@ -23,12 +23,17 @@ type Plan struct {
 	// Changes has an entry for all that the config lists, in its order, and then for what is pruned.
 	Changes  []*Change
 	Warnings []string
+	// NewRoles are those that it makes under a name from the file.
+	NewRoles []NamedRole
 
 	// before holds, by cluster, who used which role before the run. It is read only if something may be deleted.
 	before map[string]map[state.ID]userBefore
 	// reviewed is set if the plan was saved, and so may not grow.
 	reviewed map[state.ID]Progress
 }
+
+// NamedRole is a role's name, with the field that gives it.
+type NamedRole struct{ Name, Field string }
 
 // Pending reports whether the plan writes anything.
 func (p *Plan) Pending() bool {

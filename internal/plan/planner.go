@@ -32,6 +32,7 @@ type planner struct {
 	deniedActions []string
 	// newStacks are the names that were chosen for stacks that do not exist yet.
 	newStacks map[string]bool
+	newRoles  []NamedRole
 	// associationFields holds the field that asks for each association.
 	associationFields map[state.ID]string
 	// podless is made on first use, by namespace.
@@ -104,7 +105,7 @@ func Build(in Input, snapshot *state.Snapshot) (*Plan, error) {
 	for i, d := range drafts {
 		plan.Changes[i] = new(d.Change) // a copy, so that the plan does not keep the snapshot in memory
 	}
-	plan.Warnings = p.warnings
+	plan.Warnings, plan.NewRoles = p.warnings, p.newRoles
 	return plan, nil
 }
 
@@ -140,6 +141,7 @@ func resolve(in Input, snapshot *state.Snapshot) *planner {
 		}
 	}
 	p.resolvePruned()
+	p.warnOfUnpruned()
 	if p.cluster != nil {
 		p.wantEvidence()
 	}

@@ -112,6 +112,7 @@ func (r *roleDraft) create() {
 	}
 	if roleName != "" {
 		line.Note = "named " + roleName
+		r.p.newRoles = append(r.p.newRoles, NamedRole{roleName, r.field + ".roleName"})
 	}
 	role := policy.NewRole(roleName, r.Description(), r.pods.Trust(r.p.cluster.Cluster)).WithGrants(r.grants).WithBoundary(r.boundaryOver(r.inheritedBoundary()))
 	r.d.show(line)
@@ -240,6 +241,7 @@ func (r *roleDraft) update() {
 	}
 	r.checkUpdatable(r.rewrites || len(tags) > 0)
 	r.checkUpdatedRole()
+	r.warnOfOmittedBoundary()
 	states := []any{old.Hash()}
 	if r.rewrites {
 		states = append(states, interim.Hash(), final.Hash())
@@ -268,14 +270,22 @@ func (r *roleDraft) otherRollouts() (ids []state.ID) {
 
 func (d *draft) showRoleChange(subject state.Subject, old, next *policy.Role, removalNote string) {
 	label := roleLabel(subject)
-	for _, gained := range next.NotIn(old.Grants) {
+	for _, gained := range d.describeNotIn(next.Grants, old.Grants) {
 		isAdmin := gained.AllowsEverything || d.entry.snapshot.IsAdminPolicy(gained.ARN)
 		d.show(Line{Op: OpAdd, What: "policy", Key: label, To: gained.Text, Note: gained.Note, Risk: adminRisk(isAdmin)})
 	}
-	for _, lost := range old.NotIn(next.Grants) {
+	for _, lost := range d.describeNotIn(old.Grants, next.Grants) {
 		d.show(Line{Op: OpRemove, What: "policy", Key: label, From: lost.Text, Note: strings.Join(nonEmpty(lost.Note, removalNote), ", ")})
 	}
 	d.showChange("boundary", label, old.Boundary, next.Boundary)
+}
+
+// describeNotIn names a well-known policy in one line, unless the lines are to be compared with those of a saved plan in format 1.
+func (d *draft) describeNotIn(grants, other policy.Grants) []policy.Description {
+	if saved := d.entry.Saved; saved != nil && !saved.SawServiceAccounts {
+		return grants.NotIn(other)
+	}
+	return grants.BrieflyNotIn(other, d.entry.cluster.Partition)
 }
 
 const maxInlineCharacters = 10240

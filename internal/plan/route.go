@@ -61,6 +61,9 @@ func (e *addonEntry) explainRoute(n *notes) {
 		n.refuse(e.field+".version", fmt.Sprintf("%v for %s on Kubernetes %s", e.routeErr, e.Name, e.cluster.Kubernetes), remedy)
 		return
 	}
+	if warning := KubeProxySkew(e.Name, target, e.cluster.Kubernetes); warning != "" {
+		n.warn("%s", warning)
+	}
 	if target == installed {
 		if !e.listing.Has(installed) {
 			n.warn("%s is installed but no longer offered for Kubernetes %s", installed, e.cluster.Kubernetes)
@@ -82,6 +85,19 @@ func (e *addonEntry) explainRoute(n *notes) {
 	n.show(line)
 }
 
+// KubeProxySkew warns of a kube-proxy that is not of its control plane's minor version, or returns "".
+func KubeProxySkew(addon string, v version.Version, kubernetes string) string {
+	behind := v.MinorsBehind(kubernetes)
+	if addon != apis.KubeProxy || v == "" || behind <= 0 {
+		return ""
+	}
+	versions := "versions"
+	if behind == 1 {
+		versions = "version"
+	}
+	return fmt.Sprintf("kube-proxy %s is %d minor %s behind Kubernetes %s, and 3 is the most that is supported; move it to %s", v, behind, versions, kubernetes, kubernetes)
+}
+
 // Resolved is the version that an entry means, with what it was resolved from.
 type Resolved struct {
 	Version version.Version
@@ -94,9 +110,21 @@ type Resolved struct {
 	Problems apis.Problems
 }
 
+// VersionOptions are for ResolveVersion.
+type VersionOptions struct {
+	AllowDowngrade bool
+	// Kubernetes, if set, stands in for the cluster's own version.
+	Kubernetes string
+}
+
 // ResolveVersion resolves an entry's version as Build does. It returns nil, and adds to the needs, while facts are missing.
-func ResolveVersion(addon apis.Addon, field string, allowDowngrade bool, snapshot *state.Snapshot, needs *state.Needs) *Resolved {
-	e := newPlanner(Input{Options: Options{AllowDowngrade: allowDowngrade}}, snapshot, needs).newAddonEntry(addon, field)
+func ResolveVersion(addon apis.Addon, field string, options VersionOptions, snapshot *state.Snapshot, needs *state.Needs) *Resolved {
+	p := newPlanner(Input{Options: Options{AllowDowngrade: options.AllowDowngrade}}, snapshot, needs)
+	if p.cluster != nil && options.Kubernetes != "" && options.Kubernetes != p.cluster.Kubernetes {
+		p.cluster = new(*p.cluster)
+		p.cluster.Target = state.Target{Kubernetes: options.Kubernetes}
+	}
+	e := p.newAddonEntry(addon, field)
 	if !e.resolveVersion() {
 		return nil
 	}

@@ -75,6 +75,27 @@ func wellKnown(on apis.WellKnownPolicies, partition string) (grants Grants) {
 	return grants
 }
 
+// BrieflyNotIn is NotIn with one line for each well-known policy that g has whole, and other does not have at all.
+func (g Grants) BrieflyNotIn(other Grants, partition string) (extra []Description) {
+	isWellKnown := func(p Inline) bool { return strings.HasPrefix(p.Name, "Policy") && p.Name != defaultPolicyName }
+	if !slices.ContainsFunc(g.Inline, isWellKnown) {
+		return g.NotIn(other)
+	}
+	covered := other
+	for _, name := range apis.WellKnownPolicyNames() {
+		var on apis.WellKnownPolicies
+		_ = on.Enable(name) // it is one of the names
+		known := wellKnown(on, partition)
+		hasByName := func(grants Grants) bool {
+			return slices.ContainsFunc(grants.Inline, func(p Inline) bool { return p.Name == known.Inline[len(known.Inline)-1].Name })
+		}
+		if len(known.Inline) > 0 && hasByName(g) && !hasByName(other) && len(known.NotIn(g)) == 0 && len(known.NotIn(other)) > 0 {
+			extra, covered = append(extra, Description{Text: name, Note: "well-known"}), covered.Union(known)
+		}
+	}
+	return append(extra, g.NotIn(covered)...)
+}
+
 // EFSDriverPolicy is the name of AWS's own policy for the EFS driver.
 const EFSDriverPolicy = "service-role/AmazonEFSCSIDriverPolicy"
 

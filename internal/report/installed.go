@@ -26,6 +26,10 @@ type addonSummary struct {
 
 	DefaultVersion, LatestVersion version.Version
 	Cluster, Region               string
+	// These are only for an add-on that was asked for by name.
+	Updates  []updateSummary `json:",omitempty"`
+	Pods     []podSummary    `json:",omitempty"`
+	Warnings []string        `json:",omitempty"`
 }
 
 type ownedSummary struct{ AssociationID, Namespace, ServiceAccount, RoleARN string }
@@ -47,13 +51,18 @@ func Addons(answers []*fleet.Answer[[]addon.Installed]) Listing {
 			orDash(state.JoinIssues(a.Issues)),
 		}
 	})
-	return Listing{rows, summaries}
+	listing := Listing{Rows: rows, Data: summaries}
+	addDetail(&listing, summaries, len(answers) > 1)
+	return listing
 }
 
 func summarise(m fleet.Member, a addon.Installed) addonSummary {
 	s := addonSummary{
 		Name: a.Name, Version: a.Version, IAMRole: a.IRSARole, Status: string(a.Status), Issues: a.Issues, ConfigurationValues: values.Redact(a.Values),
 		DefaultVersion: a.Offer.Default, LatestVersion: a.Offer.Latest(), Cluster: m.Config.Metadata.Name, Region: m.Client.Region(),
+	}
+	if a.Detail != nil {
+		summariseDetail(&s, a.Detail)
 	}
 	var newer []string
 	for _, v := range a.Offer.Versions {
@@ -99,5 +108,5 @@ func Associations(answers []*fleet.Answer[[]*addon.Association]) Listing {
 		})
 		return []string{a.Namespace, a.ServiceAccount, a.EKSID, orDash(a.Owner()), strings.TrimSuffix(policy.ShortARN(a.RoleARN)+" → "+a.TargetRoleARN, " → ")}
 	})
-	return Listing{rows, summaries}
+	return Listing{Rows: rows, Data: summaries}
 }

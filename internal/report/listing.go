@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/addonctl/addonctl/internal/fleet"
@@ -10,16 +11,34 @@ import (
 type Listing struct {
 	// Rows begins with the heading.
 	Rows [][]string
-	Data any
+	// More are further tables, and Notes come after them.
+	More  [][][]string
+	Notes []string
+	Data  any
 }
 
 // Table prints a listing's rows.
-func (p Printer) Table(listing Listing) { p.table(listing.Rows) }
+func (p Printer) Table(listing Listing) {
+	p.table(listing.Rows)
+	for _, rows := range listing.More {
+		p.blank()
+		p.table(rows)
+	}
+	for _, note := range listing.Notes {
+		p.prose(yellow, "! ", note)
+	}
+}
 
 // Markdown prints a listing's rows as a Markdown table.
 func (p Printer) Markdown(listing Listing) {
 	var page strings.Builder
 	markdownTable(&page, listing.Rows)
+	for _, rows := range listing.More {
+		markdownTable(&page, rows)
+	}
+	for _, note := range listing.Notes {
+		fmt.Fprintf(&page, "Warning: %s\n\n", code(note))
+	}
 	p.block("", strings.TrimSuffix(page.String(), "\n"))
 }
 

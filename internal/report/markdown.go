@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/addonctl/addonctl/internal/fleet"
+	"github.com/addonctl/addonctl/pkg/addon"
 )
 
 // Markdown writes a run for a pull request comment or a job summary. Text from
@@ -17,45 +18,64 @@ func Markdown(out io.Writer, command string, reports []*fleet.Report, err error)
 	if err != nil {
 		fenced(&page, "text", func(p Printer) { p.Error("", err) })
 	}
-	warnOfRisks(&page, reports)
-	if len(reports) > 1 {
-		markdownTable(&page, fleetRows(reports))
-	}
-	for _, r := range reports {
-		eventful := r.Result != nil && slices.ContainsFunc(r.Result.Outcomes, isEventful)
-		hasDiff := r.Plan != nil && isWorthShowing(r.Plan)
-		if len(reports) > 1 && r.Err == nil && !hasDiff && !eventful {
-			continue
-		}
-		fmt.Fprintf(&page, "### %s: %s\n\n", code(r.Label()), r.Status())
-		if r.Err != nil {
-			fenced(&page, "text", func(p Printer) { p.Error(r.Label(), r.Err) })
-		}
-		if r.Plan != nil {
-			fmt.Fprintf(&page, "Plan: %s.\n\n", tally(r.Plan))
-		}
-		if hasDiff {
-			// A diff block colours a line by its first character.
-			fenced(&page, "diff", func(p Printer) { p.changes(r.Plan, func(symbol string) string { return symbol + "   " }) })
-		}
-		if eventful {
-			fmt.Fprintf(&page, "Result: %s.\n\n", outcomeTally(r.Result))
-			fenced(&page, "text", func(p Printer) { p.outcomes(r, isEventful) })
-		}
+	groups := groupByDiff(reports)
+	warnOfRisks(&page, groups)
+	if len(reports) == 1 {
+		markdownCluster(&page, reports[0], len(groups) > 0)
+	} else if len(reports) > 1 {
+		markdownFleet(&page, reports, groups)
 	}
 	_, err = io.WriteString(out, strings.TrimSuffix(page.String(), "\n"))
 	return err
 }
 
-func warnOfRisks(page *strings.Builder, reports []*fleet.Report) {
-	heading := "> [!WARNING]\n> Risks:\n"
+func markdownCluster(page *strings.Builder, r *fleet.Report, showsDiff bool) {
+	fmt.Fprintf(page, "### %s: %s\n\n", code(r.Label()), r.Status())
+	if r.Err != nil {
+		fenced(page, "text", func(p Printer) { p.Error(r.Label(), r.Err) })
+	}
+	if r.Plan != nil {
+		fmt.Fprintf(page, "Plan: %s.\n\n", tally(r.Plan))
+	}
+	if showsDiff {
+		markdownDiff(page, r.Plan)
+	}
+	if r.Result != nil && slices.ContainsFunc(r.Result.Outcomes, isEventful) {
+		fmt.Fprintf(page, "Result: %s.\n\n", outcomeTally(r.Result))
+		fenced(page, "text", func(p Printer) { p.outcomes(r, isEventful) })
+	}
+}
+
+// markdownFleet gives a cluster a section of its own only if something went wrong there.
+func markdownFleet(page *strings.Builder, reports []*fleet.Report, groups [][]*fleet.Report) {
+	markdownTable(page, fleetRows(reports))
 	for _, r := range reports {
-		if r.Plan == nil {
-			continue
+		if r.Err != nil || r.Result != nil && slices.ContainsFunc(r.Result.Outcomes, needsAttention) {
+			markdownCluster(page, r, false)
 		}
+	}
+	for _, group := range groups {
+		if len(group) == 1 {
+			fmt.Fprintf(page, "### Plan for %s\n\n", code(group[0].Label()))
+		} else {
+			fmt.Fprintf(page, "### Plan for %d clusters\n\nWith the names of the first: %s.\n\n", len(group), labelsOf(group, code))
+		}
+		markdownDiff(page, group[0].Plan)
+	}
+}
+
+func markdownDiff(page *strings.Builder, planned *addon.Plan) {
+	// A diff block colours a line by its first character.
+	fenced(page, "diff", func(p Printer) { p.changes(planned, func(symbol string) string { return symbol + "   " }) })
+}
+
+func warnOfRisks(page *strings.Builder, groups [][]*fleet.Report) {
+	heading := "> [!WARNING]\n> Risks:\n"
+	for _, group := range groups {
+		r := group[0]
 		for _, found := range risks(r.Plan) {
 			what := strings.TrimPrefix(strings.TrimSuffix(found.From+" → "+found.To, " → "), " → ")
-			fmt.Fprintf(page, "%s> - **%s** for %s in %s: %s\n", heading, found.Risk, code(found.name), code(r.Label()), code(what))
+			fmt.Fprintf(page, "%s> - **%s** for %s in %s: %s\n", heading, found.Risk, code(found.name), labelsOf(group, code), code(what))
 			heading = ""
 		}
 	}

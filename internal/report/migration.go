@@ -38,6 +38,13 @@ func (p Printer) Migrations(answers []*fleet.Answer[*addon.Migration]) {
 		return len(a.Value.Addons)+len(a.Value.ServiceAccounts) > 0
 	}) {
 		p.blank()
+		var bases []string
+		for _, answer := range answers {
+			bases = append(bases, answer.Value.Bases...)
+		}
+		for _, base := range slices.Compact(slices.Sorted(slices.Values(bases))) {
+			p.prose(yellow, "! ", "the base "+base+" has changed, also for any cluster that uses it and was not in this run")
+		}
 		p.Say("Nothing has changed in AWS. Review the file, and then run plan and update with --restart.")
 	}
 }

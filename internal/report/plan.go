@@ -22,18 +22,18 @@ var (
 	}
 )
 
-// Plan prints one cluster's plan as a diff.
-func (p Printer) Plan(r *fleet.Report) {
-	of := r.Plan.Cluster
-	if !isWorthShowing(r.Plan) {
-		p.line(plain, "%s: %s", r.Label(), tally(r.Plan))
-		return
+// plan prints the diff that a group of clusters has.
+func (p Printer) plan(group []*fleet.Report) {
+	planned := group[0].Plan
+	if of := planned.Cluster; len(group) == 1 {
+		p.line(bold, "Plan for %s (%s, account %s, Kubernetes %s)", of.Name, of.Region, of.Account, of.Kubernetes)
+	} else {
+		p.prose(bold, "Plan for ", fmt.Sprintf("%d clusters, with the names of the first: %s", len(group), labelsOf(group, clean)))
 	}
-	p.line(bold, "Plan for %s (%s, account %s, Kubernetes %s)", of.Name, of.Region, of.Account, of.Kubernetes)
 	p.blank()
-	p.changes(r.Plan, func(symbol string) string { return "  " + symbol + " " })
+	p.changes(planned, func(symbol string) string { return "  " + symbol + " " })
 	p.blank()
-	p.line(bold, "%s", tally(r.Plan))
+	p.line(bold, "%s", tally(planned))
 }
 
 func isWorthShowing(planned *addon.Plan) bool {
@@ -149,14 +149,17 @@ func tally(planned *addon.Plan) string {
 	return text
 }
 
-// Plans prints the plans of some clusters. In a fleet, those with nothing to show are left to the closing table.
+// Plans prints the plans of some clusters, each diff once. In a fleet, those with nothing to show are left to the closing table.
 func (p Printer) Plans(reports []*fleet.Report, inFleet bool) {
-	for _, r := range reports {
-		if r.Plan == nil || inFleet && !isWorthShowing(r.Plan) {
-			continue
-		}
-		if p.Plan(r); inFleet {
+	for _, group := range groupByDiff(reports) {
+		p.plan(group)
+		if inFleet {
 			p.blank()
+		}
+	}
+	for _, r := range reports {
+		if !inFleet && r.Plan != nil && !isWorthShowing(r.Plan) {
+			p.line(plain, "%s: %s", r.Label(), tally(r.Plan))
 		}
 	}
 }

@@ -65,6 +65,9 @@ func (p *Progress) Event(event addon.Event) {
 	case addon.Done:
 		p.activity(label).erase()
 		delete(p.active, label)
+		if p.isLive && p.NameClusters && event.Outcome.Status.OK() { // a fleet's table counts these
+			return
+		}
 		text := ending(event.Outcome)
 		if p.isLive { // the summary is a glance away
 			text = word(event.Outcome)
@@ -79,6 +82,17 @@ func (p *Progress) Reading(clusters int) {
 	defer p.mu.Unlock()
 	if clusters > 1 {
 		p.activity(count(clusters, "cluster")).set(func(a *activity) { a.step = "reading" })
+	}
+}
+
+// Soaking shows that a wave is being watched, until the next Pause.
+func (p *Progress) Soaking(wave int, duration time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	label, text := fmt.Sprint("wave ", wave), fmt.Sprintf("watching for %s that its add-ons stay healthy", duration)
+	p.activity(label).set(func(a *activity) { a.step = text })
+	if !p.isLive {
+		p.log(plain, "%s: %s", label, text)
 	}
 }
 

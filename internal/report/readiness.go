@@ -1,10 +1,12 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/addonctl/addonctl/internal/fleet"
+	"github.com/addonctl/addonctl/internal/view"
 	"github.com/addonctl/addonctl/pkg/addon"
 )
 
@@ -14,45 +16,77 @@ const (
 	blocked addon.Status = "blocked"
 )
 
+type upgrades = []*fleet.Answer[*addon.Upgrade]
+
 // Blocks reports whether any add-on stands in the way.
-func Blocks(addons []addon.Readiness) bool {
-	return slices.ContainsFunc(addons, func(r addon.Readiness) bool { return r.Blocks })
+func Blocks(upgrade *addon.Upgrade) bool {
+	return slices.ContainsFunc(upgrade.Addons, func(r addon.Readiness) bool { return r.Blocks })
 }
 
-// Readiness lists how each add-on stands towards a Kubernetes version.
-func Readiness(answers []*fleet.Answer[[]addon.Readiness], kubernetes string, exitCode int) Listing {
-	document := NewDocument("check", exitCode, nil, nil)
-	for _, answer := range answers {
-		status := ready
-		if answer.Err != nil {
-			status = fleet.StatusOf(answer.Err)
-		} else if Blocks(answer.Value) {
-			status = blocked
-		}
-		cluster := newClusterDocument(answer.Member, status, answer.Err)
-		cluster.Addons = answer.Value
-		document.Clusters = append(document.Clusters, cluster)
+func upgradeStatus(answer *fleet.Answer[*addon.Upgrade]) addon.Status {
+	switch {
+	case answer.Err != nil:
+		return fleet.StatusOf(answer.Err)
+	case Blocks(answer.Value):
+		return blocked
 	}
-	heading := []string{"NAME", "VERSION", "ON " + kubernetes, "SUITS BOTH", "VERDICT"}
-	return Listing{Data: document, Rows: gather(answers, heading, func(_ fleet.Member, r addon.Readiness) []string {
+	return ready
+}
+
+// Readiness lists how each add-on stands towards a Kubernetes version, and ends a fleet with a summary.
+func Readiness(answers upgrades, kubernetes string, exitCode int) Listing {
+	document := NewDocument("check", exitCode, nil, nil)
+	var addons []*fleet.Answer[[]addon.Readiness]
+	var notes []string
+	summary := [][]string{{"CLUSTER", "KUBERNETES", "STATUS", "BEFORE", "AFTER"}}
+	for _, answer := range answers {
+		cluster, upgrade := newClusterDocument(answer.Member, upgradeStatus(answer), answer.Err), cmp.Or(answer.Value, &addon.Upgrade{})
+		cluster.Kubernetes, cluster.Addons, cluster.Warnings = upgrade.From, upgrade.Addons, upgrade.Warnings
+		document.Clusters = append(document.Clusters, cluster)
+		addons = append(addons, &fleet.Answer[[]addon.Readiness]{Member: answer.Member, Value: upgrade.Addons})
+		summary = append(summary, []string{answer.Label(), orDash(upgrade.From), string(cluster.Status), movingAt(upgrade, view.Before), movingAt(upgrade, view.After)})
+		for _, warning := range upgrade.Warnings {
+			notes = append(notes, answer.Label()+": "+warning)
+		}
+	}
+	heading := []string{"NAME", "INSTALLED", "VERSION", "ON " + kubernetes, "SUITS BOTH", "MOVES", "VERDICT"}
+	listing := Listing{Data: document, Notes: notes, Rows: gather(addons, heading, func(_ fleet.Member, r addon.Readiness) []string {
 		offered := "not offered"
 		if r.Offered {
 			offered = "offered"
 		}
-		return []string{r.Name, string(r.Version), offered, orDash(string(r.Bridge)), verdict(r)}
+		return []string{r.Name, orDash(string(r.Installed)), string(r.Version), offered, orDash(string(r.Bridge)), orDash(string(r.When)), verdict(r)}
 	})}
+	if len(answers) > 1 {
+		listing.More = [][][]string{summary}
+	}
+	return listing
+}
+
+func movingAt(upgrade *addon.Upgrade, when view.When) string {
+	var names []string
+	for _, r := range upgrade.Addons {
+		if r.When == when {
+			names = append(names, r.Name)
+		}
+	}
+	return orDash(strings.Join(names, ", "))
 }
 
 func verdict(r addon.Readiness) string {
-	if !r.Blocks && r.Status != "" && r.Status != "ACTIVE" {
-		return "ready, but " + r.Status
+	text := string(ready)
+	if r.Blocks {
+		reasons := []string{r.Advice}
+		if len(r.ValueFaults) > 0 {
+			reasons = append(reasons, "its values do not fit: "+strings.Join(r.ValueFaults, "; "))
+		}
+		return "blocks: " + strings.TrimPrefix(strings.Join(reasons, "; "), "; ")
 	}
-	if !r.Blocks {
-		return string(ready)
+	if r.Status != "" && r.Status != "ACTIVE" {
+		text += ", but " + r.Status
 	}
-	reasons := []string{r.Advice}
-	if len(r.ValueFaults) > 0 {
-		reasons = append(reasons, "its values do not fit: "+strings.Join(r.ValueFaults, "; "))
+	if r.When == view.After {
+		text += "; move to " + string(r.To) + " after the control plane"
 	}
-	return "blocks: " + strings.TrimPrefix(strings.Join(reasons, "; "), "; ")
+	return text
 }

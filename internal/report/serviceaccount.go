@@ -44,5 +44,5 @@ func ServiceAccounts(answers []*fleet.Answer[[]addon.ServiceAccount]) Listing {
 		}
 		return []string{a.Namespace, a.Name, orDash(status.RoleARN), annotated, orDash(status.StackName)}
 	})
-	return Listing{rows, summaries}
+	return Listing{Rows: rows, Data: summaries}
 }

@@ -23,13 +23,17 @@ func markOf(status addon.Status) mark {
 
 func isEventful(o addon.Outcome) bool { return o.Status != addon.Unchanged || len(o.Warnings) > 0 }
 
+func needsAttention(o addon.Outcome) bool {
+	return isEventful(o) && (!o.Status.OK() || len(o.Warnings)+len(o.Outdated) > 0)
+}
+
 // Summary prints how a run ended: each change of a single cluster, or a fleet's troubles and then its table.
 func (p Printer) Summary(reports []*fleet.Report) {
-	inFleet := len(reports) > 1
+	inFleet, shown := len(reports) > 1, isEventful
+	if inFleet {
+		shown = needsAttention
+	}
 	for _, r := range reports {
-		shown := func(o addon.Outcome) bool {
-			return isEventful(o) && (!inFleet || !o.Status.OK() || len(o.Warnings)+len(o.Outdated) > 0)
-		}
 		if r.Result == nil || !slices.ContainsFunc(r.Result.Outcomes, shown) {
 			continue
 		}

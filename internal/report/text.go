@@ -49,8 +49,8 @@ const (
 type Printer struct {
 	Out   io.Writer
 	Color bool
-	// Width is the terminal's, or 0 in a log, where lines stay whole.
-	Width int
+	// Width and Height are the terminal's, or 0 in a log, where lines stay whole.
+	Width, Height int
 }
 
 func (p Printer) paint(c color, text string) string {

@@ -39,15 +39,14 @@ func Versions(offer version.Offer, installed version.Version) Listing {
 	return listing
 }
 
-// Pins lists the versions that pin changes.
-func Pins(answers []*fleet.Answer[map[string]string]) Listing {
-	rows := [][]string{{"FILE", "ADD-ON", "WAS", "PINNED"}}
-	for _, answer := range answers {
-		for _, entry := range answer.Config.Addons {
-			if pinned := answer.Value[entry.Name]; pinned != entry.Version {
-				rows = append(rows, []string{answer.Config.Position().File, entry.Name, cmp.Or(entry.Version, "-"), pinned})
-			}
+// Pins lists the versions that pin has changed, and notes what it has left.
+func Pins(pinned []fleet.Pinned) Listing {
+	listing := Listing{Rows: [][]string{{"FILE", "ADD-ON", "WAS", "PINNED"}}}
+	for _, entry := range pinned {
+		listing.Rows = append(listing.Rows, []string{entry.File, entry.Addon, orDash(entry.From), cmp.Or(entry.To, "left")})
+		if entry.Note != "" {
+			listing.Notes = append(listing.Notes, entry.Addon+" in "+entry.File+": "+entry.Note)
 		}
 	}
-	return Listing{Rows: rows}
+	return listing
 }

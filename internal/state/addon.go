@@ -104,7 +104,11 @@ type Update struct {
 	HasParams bool
 	Version   version.Version
 	IRSARole  string
+	Params    []Param
 }
+
+// Param is one thing that an update set. It holds no secret.
+type Param struct{ Type, Value string }
 
 // InProgress reports whether EKS is still working on the update.
 func (u *Update) InProgress() bool { return u != nil && u.Status == types.UpdateStatusInProgress }

@@ -27,7 +27,8 @@ type Snapshot struct {
 	RoleStackNames Table[string, map[ID][]string]
 
 	Addons       Table[string, *Addon]
-	LastUpdates  Table[string, *Update] // by add-on
+	LastUpdates  Table[string, *Update]   // by add-on
+	Histories    Table[string, []*Update] // by add-on, newest first
 	Associations Table[ID, *Association]
 
 	Pods      Table[string, *Pods] // by namespace, or AllNamespaces

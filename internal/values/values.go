@@ -55,6 +55,25 @@ func parse(text string) (parsed any, err error) {
 	return parsed, nil
 }
 
+// Merge lays values over others, key by key. A null takes a key away.
+func Merge(base, over Tree) Tree {
+	merged := maps.Clone(base)
+	for key, value := range over {
+		under, had := base[key]
+		left, leftIsMapping := under.(map[string]any)
+		right, rightIsMapping := value.(map[string]any)
+		switch {
+		case value == nil && had:
+			delete(merged, key)
+		case leftIsMapping && rightIsMapping:
+			merged[key] = map[string]any(Merge(left, right))
+		default:
+			merged[key] = value
+		}
+	}
+	return merged
+}
+
 // Same reports whether two texts hold the same values.
 func Same(a, b string) bool {
 	if a == b {

@@ -48,4 +48,10 @@ func ParseSpec(text string) (Spec, error) {
 // Exact returns the full version that the spec names, or "".
 func (s Spec) Exact() Version { return s.exact }
 
+// TakesHighest reports whether the spec wants the highest version that it admits, as latest and a range do.
+func (s Spec) TakesHighest() bool { return s.text == Latest || s.match != nil }
+
+// Admits reports whether a version is within the spec's range, if it has one.
+func (s Spec) Admits(v Version) bool { return s.match == nil || s.admits(v) }
+
 func (s Spec) admits(v Version) bool { return s.match.Check(v.withoutBuild()) }

@@ -40,6 +40,11 @@ func (v Version) withoutBuild() *semver.Version {
 	return semver.New(p[0], p[1], p[2], "", "")
 }
 
+// MinorsBehind returns how many minor versions v is behind another, such as a cluster's 1.34.
+func (v Version) MinorsBehind(kubernetes string) int {
+	return int(Version(kubernetes + ".0").parts()[1]) - int(v.parts()[1])
+}
+
 func (v Version) minor() string {
 	p := v.parts()
 	return fmt.Sprintf("%d.%d", p[0], p[1])

@@ -18,6 +18,8 @@ type Readiness struct {
 	Name string `json:"name"`
 	// Version is the one that it has or, if a file lists it, will have.
 	Version version.Version `json:"version"`
+	// Installed is "" if it is not installed.
+	Installed version.Version `json:"installed,omitzero"`
 	// Status is the installed add-on's, or "" if there is none.
 	Status string `json:"status,omitzero"`
 	// Offered says that Version is offered on the other Kubernetes version.
@@ -26,12 +28,33 @@ type Readiness struct {
 	Bridge version.Version `json:"bridge,omitzero"`
 	// ValueFaults are how its values break the schema of the version that it needs.
 	ValueFaults []string `json:"valueFaults,omitzero"`
-	Blocks      bool     `json:"blocks"`
-	Advice      string   `json:"advice,omitzero"`
+	// When says whether it has to move before the control plane or after it, and To to which version. They are "" if it need not.
+	When   When            `json:"when,omitzero"`
+	To     version.Version `json:"to,omitzero"`
+	Blocks bool            `json:"blocks"`
+	Advice string          `json:"advice,omitzero"`
+}
+
+// When is one side of the control plane's upgrade.
+type When string
+
+// The two sides.
+const (
+	Before When = "before"
+	After  When = "after"
+)
+
+// Upgrade is how a cluster stands towards another Kubernetes version.
+type Upgrade struct {
+	// From is the cluster's own version.
+	From     string
+	Addons   []Readiness
+	Warnings []string
 }
 
 // Check says, for each add-on that is installed or listed, what stands in the way of a Kubernetes version.
-func Check(s *state.Snapshot, needs *state.Needs, config *apis.ClusterConfig, kubernetes string) (all []Readiness, err error) {
+func Check(s *state.Snapshot, needs *state.Needs, config *apis.ClusterConfig, kubernetes string) (*Upgrade, error) {
+	var all []Readiness
 	installed, _ := s.AddonNames.Require(needs, s.Name)
 	entries := slices.Clone(config.Addons)
 	for _, name := range installed {
@@ -53,27 +76,55 @@ func Check(s *state.Snapshot, needs *state.Needs, config *apis.ClusterConfig, ku
 	var problems apis.Problems
 	for i, entry := range entries {
 		there := s.Listings.Get(state.ListingKey{Addon: entry.Name, Target: state.Target{Kubernetes: kubernetes}}).Value
-		if here := plan.ResolveVersion(entry, apis.AddonField(i), true, s, needs); here != nil {
-			problems = append(problems, here.Problems...)
-			all = append(all, readiness(s, needs, entry, here, there.Offer))
+		// A file may already have the version for after the upgrade. What runs until then is what counts.
+		spec, _ := version.ParseSpec(entry.Version)
+		isForAfter := there.Has(spec.Exact()) && !s.Listings.Get(state.ListingKey{Addon: entry.Name, Target: s.Cluster().Target}).Value.Has(spec.Exact())
+		if isForAfter {
+			entry.Version = ""
 		}
+		here := plan.ResolveVersion(entry, apis.AddonField(i), plan.VersionOptions{AllowDowngrade: true}, s, needs)
+		if here == nil {
+			continue
+		}
+		r := readiness(s, needs, entry, here, there.Offer)
+		if r.When == "" && entry.Name == apis.KubeProxy && r.Version.MinorsBehind(kubernetes) > 0 {
+			r.When, r.To = After, there.Default
+		}
+		if isForAfter && r.When != Before {
+			r.When, r.To = After, spec.Exact()
+		}
+		if isForAfter {
+			r.Version = spec.Exact()
+		}
+		problems, all = append(problems, here.Problems...), append(all, r)
 	}
 	slices.SortFunc(all, func(a, b Readiness) int { return strings.Compare(a.Name, b.Name) })
 	if !needs.Met() || len(problems) > 0 {
 		return nil, plan.Locate(config, problems)
 	}
-	if slices.ContainsFunc(all, func(r Readiness) bool { return r.Offered || r.Bridge != "" }) {
-		return all, nil
+	if !slices.ContainsFunc(all, func(r Readiness) bool { return r.Offered || r.Bridge != "" }) {
+		if offered, _ := s.OfferedNames.Require(needs, kubernetes); len(offered) == 0 {
+			return nil, apis.Refuse("EKS offers no add-on at all for Kubernetes "+kubernetes, "check the version")
+		}
 	}
-	if offered, _ := s.OfferedNames.Require(needs, kubernetes); len(offered) == 0 {
-		return nil, apis.Refuse("EKS offers no add-on at all for Kubernetes "+kubernetes, "check the version")
+	return &Upgrade{From: s.Cluster().Kubernetes, Addons: all, Warnings: upgradeWarnings(all, s.Cluster().Kubernetes, kubernetes)}, nil
+}
+
+func upgradeWarnings(all []Readiness, from, to string) (warnings []string) {
+	if steps := version.Version(from + ".0").MinorsBehind(to); steps > 1 {
+		warnings = append(warnings, fmt.Sprintf("this skips a minor version: EKS goes from %s to %s in %d upgrades, so check each in turn", from, to, steps))
 	}
-	return all, nil
+	for _, r := range all {
+		if warning := plan.KubeProxySkew(r.Name, r.Installed, from); warning != "" {
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings
 }
 
 func readiness(s *state.Snapshot, needs *state.Needs, entry apis.Addon, here *plan.Resolved, there version.Offer) Readiness {
 	r := Readiness{
-		Name: entry.Name, Version: here.Version, Status: string(here.Installed.Status),
+		Name: entry.Name, Version: here.Version, Installed: here.Installed.Version, Status: string(here.Installed.Status),
 		Offered: there.Has(here.Version), Bridge: bridge(here.Version, here.Offer, there),
 	}
 	needed := cmp.Or(r.Bridge, there.Default)
@@ -91,10 +142,13 @@ func readiness(s *state.Snapshot, needs *state.Needs, entry apis.Addon, here *pl
 		r.Advice = "no version is offered there"
 	case !r.Offered && r.Bridge == "":
 		r.Advice = fmt.Sprintf("no version suits both sides: move to %s straight after the upgrade", needed)
+		r.When, r.To = After, needed
 	case !r.Offered:
 		r.Advice = fmt.Sprintf("move to %s first", r.Bridge)
+		r.When, r.To = Before, r.Bridge
 	case installed != "" && !there.Has(installed):
 		r.Advice = fmt.Sprintf("the cluster still runs %s: run update first", installed)
+		r.When, r.To = Before, r.Version
 	}
 	r.Blocks = r.Advice != "" || len(r.ValueFaults) > 0
 	return r

@@ -32,6 +32,7 @@ func Export(s *state.Snapshot, needs *state.Needs) *Exported {
 	}
 
 	exported, stacks := &Exported{Config: apis.New(s.Name, s.Cluster().Region), Notes: notes}, s.IndexStacks()
+	exported.Config.Metadata.Annotations = map[string]string{apis.AnnotationAccount: s.Cluster().Account}
 	for _, addon := range addons {
 		exported.addAddon(addon, stacks)
 	}

@@ -20,6 +20,8 @@ type Migration struct {
 	// Entries are those that are on IRSA, in the file's order.
 	Entries  []Candidate
 	Warnings []string
+	// Bases are the files of those moves that are written into a base.
+	Bases []string
 }
 
 // Candidate is an entry that is on IRSA.
@@ -31,6 +33,21 @@ type Candidate struct {
 	Statement string
 	// Note is what else to know about its move.
 	Note string
+}
+
+// Leave takes back the move of an entry.
+func (m *Migration) Leave(id state.ID, why string) {
+	for i := range m.Entries {
+		if m.Entries[i].ID == id {
+			m.Entries[i].WhyStays = why
+		}
+	}
+	if id.Kind == state.KindAddon {
+		delete(m.Addons, id.Name)
+	} else {
+		delete(m.ServiceAccounts, id.String())
+	}
+	m.AddsAgent = m.AddsAgent && len(m.Addons)+len(m.ServiceAccounts) > 0
 }
 
 // IsNamed reports whether one of some names picks an entry. No name at all picks every entry.

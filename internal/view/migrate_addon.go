@@ -15,7 +15,7 @@ import (
 
 // judgeAddon returns the problems that a plan would have with the add-on's version.
 func (m *migrator) judgeAddon(entry apis.Addon, field string) apis.Problems {
-	resolved := plan.ResolveVersion(entry, field, true, m.Snapshot, m.needs)
+	resolved := plan.ResolveVersion(entry, field, plan.VersionOptions{AllowDowngrade: true}, m.Snapshot, m.needs)
 	if resolved == nil {
 		return nil
 	}

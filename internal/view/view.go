@@ -6,6 +6,7 @@ package view
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/addonctl/addonctl/internal/plan"
 	"github.com/addonctl/addonctl/internal/state"
@@ -18,6 +19,39 @@ import (
 type Installed struct {
 	*state.Addon
 	Offer version.Offer
+	// Detail is set only for an add-on that was asked for by name.
+	Detail *Detail
+}
+
+// Detail is what has happened to an add-on, and how its pods are.
+type Detail struct {
+	// Updates are the latest, newest first.
+	Updates []*state.Update
+	Pods    []state.Pod
+	// NotRead says which of those could not be read.
+	NotRead []string
+}
+
+const recentUpdates = 10
+
+func detailOf(s *state.Snapshot, needs *state.Needs, addon *state.Addon) *Detail {
+	namespace := cmp.Or(addon.Namespace, state.KubeSystem)
+	history, _ := s.Histories.Want(needs, addon.Name)
+	pods, _ := s.Pods.Want(needs, namespace)
+	detail := &Detail{Updates: history.Value[:min(len(history.Value), recentUpdates)]}
+	if history.Denied != nil {
+		detail.NotRead = append(detail.NotRead, "did not read its updates: "+history.Denied.Message)
+	}
+	if pods.Denied != nil {
+		detail.NotRead = append(detail.NotRead, "did not read its pods: "+pods.Denied.Message+". To let addonctl read them, "+plan.RemedyReadAccess)
+	}
+	if pods.Present {
+		detail.Pods = pods.Value.Select(func(pod state.Pod) bool {
+			return addon.MayRunAs(pod.Account) || state.MayBeOfAddon(addon.Name, namespace, pod.Workload.Name)
+		})
+		slices.SortFunc(detail.Pods, func(a, b state.Pod) int { return strings.Compare(a.Name, b.Name) })
+	}
+	return detail
 }
 
 // Addons returns the cluster's add-ons, or only the one that is named.
@@ -32,9 +66,14 @@ func Addons(s *state.Snapshot, needs *state.Needs, only string) (installed []Ins
 	for _, name := range names {
 		addon, _ := s.Addons.Require(needs, name)
 		listing, _ := s.Listings.Require(needs, state.ListingKey{Addon: name, Target: s.Cluster().Target})
-		if addon != nil && listing != nil {
-			installed = append(installed, Installed{addon, listing.Offer})
+		if addon == nil || listing == nil {
+			continue
 		}
+		found := Installed{Addon: addon, Offer: listing.Offer}
+		if only != "" {
+			found.Detail = detailOf(s, needs, addon)
+		}
+		installed = append(installed, found)
 	}
 	return installed, nil
 }
@@ -58,25 +97,4 @@ func Associations(s *state.Snapshot, needs *state.Needs, filter Filter) (found [
 		}
 	}
 	return found
-}
-
-// Pins returns the exact version that update would give each of a config's add-ons
-// or, if to is "latest" or "default", the one that moves it forward to that.
-func Pins(s *state.Snapshot, needs *state.Needs, config *apis.ClusterConfig, to string, allowDowngrade bool) (map[string]string, error) {
-	versions := map[string]string{}
-	var problems apis.Problems
-	for i, entry := range config.Addons {
-		pinned, _ := version.ParseSpec(entry.Version)
-		entry.Version = cmp.Or(to, entry.Version)
-		// Pinning a range that goes down would turn a refused downgrade into an accepted revert.
-		resolved := plan.ResolveVersion(entry, apis.AddonField(i), allowDowngrade || pinned.Exact() != "", s, needs)
-		if resolved == nil {
-			continue
-		}
-		problems, versions[entry.Name] = append(problems, resolved.Problems...), string(resolved.Version)
-		if to != "" && resolved.Version.Below(pinned.Exact()) { // a pin may be ahead of the cluster
-			versions[entry.Name] = string(pinned.Exact())
-		}
-	}
-	return versions, plan.Locate(config, problems)
 }

@@ -20,6 +20,11 @@ func Encode(value any) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return Dump(root)
+}
+
+// Dump writes a tree as YAML.
+func Dump(root *yaml.Node) (string, error) {
 	text, err := yaml.Dump(root, yaml.WithIndent(2), yaml.WithCompactSeqIndent(), yaml.WithLineWidth(-1))
 	return string(text), err
 }

@@ -70,3 +70,14 @@ func (c *Client) Release(ctx context.Context, name, wanted string) (*Release, er
 	release, err := c.aws.Release(ctx, state.ReleaseKey{Addon: name, Version: resolved})
 	return cmp.Or(release, &Release{}), err
 }
+
+// ClusterNames lists the region's clusters.
+func (c *Client) ClusterNames(ctx context.Context) ([]string, error) { return c.aws.ClusterNames(ctx) }
+
+// AddonNames lists a cluster's add-ons or, for "", all that EKS offers.
+func (c *Client) AddonNames(ctx context.Context, cluster string) ([]string, error) {
+	if cluster == "" {
+		return c.aws.OfferedNames(ctx, "")
+	}
+	return c.aws.AddonNames(ctx, cluster)
+}

@@ -108,3 +108,9 @@ func (c *Client) Resume(ctx context.Context, config *apis.ClusterConfig, saved S
 func (c *Client) Apply(ctx context.Context, p *Plan, options ApplyOptions) (*Result, error) {
 	return apply.Apply(ctx, c.readerFor(p.Config), p, options)
 }
+
+// Watch checks that the add-ons of a plan that was applied are still healthy, and stay so through a soak.
+// It fails the outcome of any that does not.
+func (c *Client) Watch(ctx context.Context, p *Plan, result *Result, options ApplyOptions, soak Soak) {
+	apply.Watch(ctx, c.readerFor(p.Config), p, result, options, soak)
+}

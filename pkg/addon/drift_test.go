@@ -49,6 +49,7 @@ func TestWhatARoleHasLostIsPutBackAndWhatItGainedStays(t *testing.T) {
 
 func TestWhatTheFileDropsIsNotPutBack(t *testing.T) {
 	inWorld(t, func(w *world) {
+		w.expectWarning("leaves out its role's boundary")
 		role := w.webInFull()
 		w.EditRole(role, func(r *sandbox.Role) { r.Managed, r.Inline = nil, nil })
 		r := w.converges(accounts(web + ", attachPolicyARNs: [" + sqsPolicy + "]"))

@@ -26,7 +26,7 @@ func TestIdentityTable(t *testing.T) {
 	} {
 		for start, want := range map[string]string{"pods": row.fromPods, "IRSA": row.fromIRSA, "absent": row.onInstall} {
 			inWorld(t, func(w *world) {
-				w.allowWarning("it needs IAM, and none is named", "add --restart", "run on it")
+				w.allowWarning("it needs IAM, and none is named", "add --restart", "run on it", "the entry leaves out its IRSA")
 				switch start {
 				case "pods":
 					w.dnsOnOurRole()

@@ -22,6 +22,7 @@ func standalone(entries ...string) string {
 
 func TestAStandaloneAssociationIsUpdatedInPlace(t *testing.T) {
 	inWorld(t, func(w *world) {
+		w.expectWarning("to clear that, write policy: none", "to clear that, write targetRoleARN: none")
 		const target, session = "arn:aws:iam::444455556666:role/far", `{"Statement":[{"Action":"s3:*","Effect":"Allow","Resource":"*"}]}`
 		w.converges(standalone("serviceAccountName: api, createServiceAccount: true, tags: {team: a}, permissionPolicyARNs: [" + readOnly + "]"))
 		created, own := w.prod.Associations()["apps/api"], w.AddRole(sandbox.Role{Name: "own"})
@@ -150,6 +151,7 @@ func TestPrune(t *testing.T) {
 		return strings.Join(slices.Concat(slices.Sorted(maps.Keys(w.prod.Addons())), slices.Sorted(maps.Keys(w.prod.Associations()))), " ")
 	}
 	inWorld(t, func(w *world) {
+		w.expectWarning("apps/api: not pruned, as the file has no section iam.podIdentityAssociations")
 		w.dnsOnOurRole()
 		w.prod.AddAddon(sandbox.Addon{Name: "coredns"})
 		w.prod.AddAddon(sandbox.Addon{Name: "adot", Tags: map[string]string{"addonctl.io/owner": "others"}})

@@ -139,6 +139,7 @@ func TestARollbackThatLeavesAWorkloadBehindIsAFailure(t *testing.T) {
 
 func TestAMoveCanBeReverted(t *testing.T) {
 	inWorld(t, func(w *world) {
+		w.expectWarning("apps/web: not pruned")
 		role := w.webOnIRSA(sandbox.Workload{})
 		w.planning.Restart, w.planning.Prune = true, true
 		w.converges(ownedByPlatform + webMoved + "  serviceAccounts: []")

@@ -34,7 +34,7 @@ var usualWarnings = []string{
 	"outside its stack", "instance profile nodes", "it trusts service accounts other than", "EKS replaces no pod", "may have been preserved",
 	"add --restart", "--restart leaves them", "the pod template of", "run on it", "names it; change or remove that",
 	"keeping the IRSA trust", "wins over IRSA", "only Kubernetes can show", "it gets a new role", "the service account stays",
-	"has more than its stack declares",
+	"has more than its stack declares", "the entry leaves out", "not pruned, as the file has no section",
 }
 
 // forSeeds runs a property on a new scene for each seed. A failure names its seed, for -seed N -cases 1.

@@ -30,7 +30,7 @@ func (c *Client) Cluster(ctx context.Context, of *apis.ClusterConfig) (*Cluster,
 	return query(ctx, c, of, func(s *state.Snapshot, _ *state.Needs) (*Cluster, error) { return s.Cluster(), nil })
 }
 
-// Installed reads the cluster's add-ons, or only the one that is named.
+// Installed reads the cluster's add-ons, or only the one that is named, with its recent updates and its pods.
 func (c *Client) Installed(ctx context.Context, of *apis.ClusterConfig, name string) ([]Installed, error) {
 	return query(ctx, c, of, func(s *state.Snapshot, needs *state.Needs) ([]Installed, error) { return view.Addons(s, needs, name) })
 }
@@ -73,17 +73,16 @@ func (c *Client) Migrate(ctx context.Context, config *apis.ClusterConfig, names 
 }
 
 // Check says, for each add-on that is installed or listed, what stands in the way of a Kubernetes version.
-func (c *Client) Check(ctx context.Context, config *apis.ClusterConfig, kubernetes string) ([]Readiness, error) {
-	return query(ctx, c, config, func(s *state.Snapshot, needs *state.Needs) ([]Readiness, error) {
+func (c *Client) Check(ctx context.Context, config *apis.ClusterConfig, kubernetes string) (*Upgrade, error) {
+	return query(ctx, c, config, func(s *state.Snapshot, needs *state.Needs) (*Upgrade, error) {
 		return view.Check(s, needs, config, kubernetes)
 	})
 }
 
-// Resolve returns the exact version that update would give each of a config's
-// add-ons or, if to is "latest" or "default", the one that moves it forward to that.
-func (c *Client) Resolve(ctx context.Context, config *apis.ClusterConfig, to string, options Options) (map[string]string, error) {
-	return query(ctx, c, config, func(s *state.Snapshot, needs *state.Needs) (map[string]string, error) {
-		return view.Pins(s, needs, config, to, options.AllowDowngrade)
+// Resolve returns the exact version to pin each of a config's add-ons to.
+func (c *Client) Resolve(ctx context.Context, config *apis.ClusterConfig, options PinOptions) (map[string]Pin, error) {
+	return query(ctx, c, config, func(s *state.Snapshot, needs *state.Needs) (map[string]Pin, error) {
+		return view.Pins(s, needs, config, options)
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 
 func TestANewRoleIsInEksctlsFormat(t *testing.T) {
 	inWorld(t, func(w *world) {
+		w.expectWarning("to clear that, write permissionsBoundary: none")
 		const boundary = "arn:aws:iam::111122223333:policy/boundary"
 		w.applying.CloudFormationRoleARN = w.AddRole(sandbox.Role{Name: "deployer", Trust: strings.Replace(sandbox.PodTrust, "pods.eks", "cloudformation", 1)})
 		r := w.converges("  tags: {cost: core}\naddons: [{name: external-dns, useDefaultPodIdentityAssociations: true, permissionsBoundary: " + boundary + "}]")
@@ -57,6 +58,7 @@ func TestImplicitRoles(t *testing.T) {
 
 func TestPoliciesChangeInPlaceAndTheLastOneReallyGoes(t *testing.T) {
 	inWorld(t, func(w *world) {
+		w.expectWarning("to clear that, write serviceAccountRoleARN: none")
 		w.allowWarning("externalDNS lacks")
 		w.expectWarning("is left with no policy at all")
 		role := w.irsaRole(dns, route53)
@@ -167,6 +169,7 @@ func TestANewBoundaryOrDenialWaitsForTheOldPodsToGo(t *testing.T) {
 
 func TestABoundaryFollowsAMoveBetweenIRSAAndPodIdentity(t *testing.T) {
 	inWorld(t, func(w *world) {
+		w.expectWarning("leaves out its role's boundary")
 		const irsa = "addons: [{name: external-dns, podIdentityAssociations: [], attachPolicyARNs: [" + route53 + "]"
 		w.converges(irsa + ", permissionsBoundary: " + readOnly + "}]")
 		w.converges(dnsDefaults)

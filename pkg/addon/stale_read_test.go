@@ -14,6 +14,7 @@ func TestAStaleReadNeverResendsAnOldRoleOrVersion(t *testing.T) {
 	for _, pause := range []time.Duration{0, 7 * time.Second} {
 		for _, next := range []string{"version: latest", "configurationValues: {policy: sync}"} {
 			inWorldOf(t, options, sandbox.ClusterSpec{Name: "prod"}, func(w *world) {
+				w.expectWarning("leaves out its IRSA role/old")
 				own := func(name string) string {
 					return w.AddRole(sandbox.Role{Name: name, Trust: w.prod.IRSATrust(dns, dnsAccount)})
 				}

@@ -53,6 +53,8 @@ type (
 	ApplyOptions = apply.Options
 	// Result has an Outcome for each of a plan's changes, in the same order.
 	Result = apply.Result
+	// Soak is a time through which add-ons have to stay healthy.
+	Soak = apply.Soak
 	// Outcome is how one change ended. It holds no secret.
 	Outcome = apply.Outcome
 	// Status is the word for how a change ended.
@@ -112,6 +114,12 @@ type (
 	Migration = view.Migration
 	// Filter narrows a list of associations or service accounts.
 	Filter = view.Filter
+	// Upgrade is how a cluster stands towards another Kubernetes version.
+	Upgrade = view.Upgrade
+	// PinOptions say which versions to pin.
+	PinOptions = view.PinOptions
+	// Pin is the version for one add-on of one cluster.
+	Pin = view.Pin
 	// Readiness is how one add-on would fare on another Kubernetes version.
 	Readiness = view.Readiness
 	// Offer is the versions that EKS lists of one add-on.

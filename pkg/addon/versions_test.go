@@ -42,6 +42,7 @@ func TestDowngradesAreRefusedUnlessTheyAreRevertsOrAllowed(t *testing.T) {
 
 func TestCNIPassesThroughEachMinorAndKeepsItsRole(t *testing.T) {
 	inWorld(t, func(w *world) {
+		w.expectWarning("leaves out the add-on's configuration (enableNetworkPolicy)")
 		role := w.irsaRole(cni, cniPolicy)
 		w.prod.AddAddon(sandbox.Addon{Name: cni, Version: "v1.19.2-eksbuild.1", IRSARole: role, Values: `{"enableNetworkPolicy":"true"}`})
 		w.SetDenied("iam", "cloudformation")

@@ -13,6 +13,7 @@ import (
 // addonctl's own settings, under metadata.annotations.
 const (
 	AnnotationAccount = "addonctl.io/account"
+	AnnotationBase    = "addonctl.io/base"
 	AnnotationOrder   = "addonctl.io/order"
 	AnnotationOwner   = "addonctl.io/owner"
 	AnnotationProfile = "addonctl.io/profile"
@@ -74,9 +75,7 @@ func (c *ClusterConfig) Order() []string {
 }
 
 // Lists reports whether the file has an entry for an add-on.
-func (c *ClusterConfig) Lists(addon string) bool {
-	return slices.ContainsFunc(c.Addons, func(a Addon) bool { return a.Name == addon })
-}
+func (c *ClusterConfig) Lists(addon string) bool { return c.Addon(addon) != nil }
 
 // RequireWork refuses a file that asks for nothing. When pruning, an empty
 // list does ask for something.
@@ -144,9 +143,14 @@ func (a Association) DeclaresRole() bool { return a.RoleARN != "" || a.Policies(
 // Key is "namespace/name", which is unique in a cluster.
 func (a Association) Key() string { return a.Namespace + "/" + a.ServiceAccountName }
 
+// WellKnownPolicyNames lists the names that the well-known policies have in a file.
+func WellKnownPolicyNames() []string {
+	return slices.Clone(keysOf(reflect.TypeFor[WellKnownPolicies]()))
+}
+
 // Enable switches on a policy by the name that it has in a file.
 func (w *WellKnownPolicies) Enable(name string) error {
-	keys := keysOf(reflect.TypeFor[WellKnownPolicies]())
+	keys := WellKnownPolicyNames()
 	i := slices.Index(keys, name)
 	if i < 0 {
 		return fmt.Errorf("%q is not a well-known policy: %s", name, suggest.Remedy(name, keys))

@@ -20,6 +20,8 @@ type decoder struct {
 	config   *ClusterConfig
 	problems Problems
 	unread   map[string]bool // fields that hold a reported fault
+	// files says which file each node is from, if the config has a base.
+	files map[*yaml.Node]string
 	// skipped is the path of a section whose faults do not count, or "".
 	skipped string
 }
@@ -30,7 +32,7 @@ func (d *decoder) refuse(path, message, remedy string) {
 }
 
 func (d *decoder) refuseSyntax(path string, fault *yamltree.Error) {
-	problem := syntaxProblem(d.config.source.start.File, fault)
+	problem := syntaxProblem(d.config.Problem(path, "", "").File, fault)
 	problem.Field = path
 	d.problems = append(d.problems, problem)
 }
@@ -50,7 +52,7 @@ func (d *decoder) isSkipped(problem Problem) bool {
 }
 
 func (d *decoder) note(path string, node *yaml.Node) {
-	d.config.source.fields[path] = place{int32(node.Line), int32(node.Column)}
+	d.config.source.fields[path] = place{d.files[node], int32(node.Line), int32(node.Column)}
 }
 
 func (d *decoder) decode(node *yaml.Node, path string, into reflect.Value) {
@@ -131,7 +133,9 @@ func (d *decoder) object(node *yaml.Node, path string, into reflect.Value) {
 		}
 		switch into.Interface().(type) {
 		case ClusterConfig:
-			d.otherSection(pair, keys)
+			if d.files == nil { // a merged tree has no anchors to judge by, so its files are checked one by one
+				d.otherSection(pair, keys)
+			}
 		default:
 			d.refuse(field, "unknown key", suggest.Remedy(pair.Key.Value, keys))
 			if meant := suggest.Closest(pair.Key.Value, keys); meant != "" {

@@ -3,11 +3,13 @@ package apis
 import (
 	"cmp"
 	"fmt"
+
+	"github.com/addonctl/addonctl/internal/values"
 )
 
 // ImmutableChanges lists the fields that differ from an earlier config of the
-// same cluster and that an update would refuse to change. What either side
-// omits is kept, and so is no change.
+// same cluster and that an update would refuse to change, or would
+// not change at all. What either side omits is kept, and so is no change.
 func (c *ClusterConfig) ImmutableChanges(old *ClusterConfig) Problems {
 	v := validator{config: c}
 	earlier := map[string]Addon{}
@@ -17,6 +19,10 @@ func (c *ClusterConfig) ImmutableChanges(old *ClusterConfig) Problems {
 	for i, addon := range c.Addons {
 		was := earlier[addon.Name]
 		v.unchanged(AddonField(i)+".namespaceConfig.namespace", was.NamespaceConfig.Namespace, addon.NamespaceConfig.Namespace, RemedyMoveAddon)
+		if addon.ConfigurationValues == "" && !values.Same(string(was.ConfigurationValues), values.None) {
+			v.refuse(AddonField(i)+".configurationValues", "was removed, which changes nothing, since what is left out is kept",
+				`to clear the values, write configurationValues: "{}"; to keep them, put them back`)
+		}
 		v.unchangedRoleNames(AddonField(i), was.PodIdentityAssociations, addon.PodIdentityAssociations,
 			func(a Association) string { return a.ServiceAccountName })
 	}

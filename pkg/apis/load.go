@@ -2,9 +2,11 @@ package apis
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -29,8 +31,8 @@ func Read(name string, file io.Reader) ([]byte, error) {
 	return text, nil
 }
 
-// Load parses and validates every ClusterConfig in a file, and skips the
-// documents of other tools. Its error is Problems: all of them at once.
+// Load parses and validates every ClusterConfig in a file, with the bases that it names, and
+// skips the documents of other tools. Its error is Problems: all of them at once.
 func Load(name string, text []byte) ([]*ClusterConfig, error) { return Loader{}.Load(name, text) }
 
 // LoadNames is Load for a file that only says what to delete or show, whose entries need no role.
@@ -44,30 +46,45 @@ type Loader struct {
 	NamesOnly bool
 	// SkipServiceAccounts accepts anything under iam.serviceAccounts. The roles that it names are still read.
 	SkipServiceAccounts bool
+	// MayBeBase accepts a config with no name.
+	MayBeBase bool
+	// Bases, if set, is shared among the files of a run.
+	Bases *Bases
+	// Folder, if set, is where the file's bases are looked for, in place of its own folder.
+	Folder string
 }
 
 // Load is like the function Load.
 func (l Loader) Load(name string, text []byte) ([]*ClusterConfig, error) {
-	roots, fault := yamltree.Parse(text)
-	if fault != nil {
-		problem := syntaxProblem(name, fault)
-		if before, _, found := bytes.Cut(text, []byte("\u00a0")); found && problem.Remedy == "" {
-			problem.Remedy = fmt.Sprintf("line %d holds a no-break space: %s", bytes.Count(before, []byte("\n"))+1, retypeSpaces)
-		}
-		return nil, Problems{problem}
-	}
+	roots, problems := parse(name, text)
 	var configs []*ClusterConfig
-	var problems Problems
 	for _, root := range roots {
-		if !belongsToAnotherTool(root) {
-			config, more := l.load(name, root)
-			configs, problems = append(configs, config), append(problems, more...)
-		}
+		config, more := l.load(document{name, root})
+		configs, problems = append(configs, config), append(problems, more...)
 	}
 	if len(problems) > 0 {
 		return nil, problems.Err()
 	}
 	return configs, nil
+}
+
+// parse returns a file's ClusterConfigs.
+func parse(name string, text []byte) ([]*yaml.Node, Problems) {
+	roots, fault := yamltree.Parse(text)
+	if fault == nil {
+		return slices.DeleteFunc(roots, belongsToAnotherTool), nil
+	}
+	problem := syntaxProblem(name, fault)
+	if before, _, found := bytes.Cut(text, []byte("\u00a0")); found && problem.Remedy == "" {
+		problem.Remedy = fmt.Sprintf("line %d holds a no-break space: %s", bytes.Count(before, []byte("\n"))+1, retypeSpaces)
+	}
+	return nil, Problems{problem}
+}
+
+// IsEmpty reports whether a file holds no document at all.
+func IsEmpty(text []byte) bool {
+	roots, fault := yamltree.Parse(text)
+	return len(roots) == 0 && fault == nil
 }
 
 func syntaxProblem(file string, fault *yamltree.Error) Problem {
@@ -83,14 +100,52 @@ func syntaxProblem(file string, fault *yamltree.Error) Problem {
 	return problem
 }
 
-func (l Loader) load(file string, root *yaml.Node) (*ClusterConfig, Problems) {
-	config := &ClusterConfig{source: source{start: Position{file, root.Line, root.Column}, fields: map[string]place{}, needsRoles: !l.NamesOnly}}
-	config.source.fargateNamespaces = fargateNamespaces(root)
-	d := decoder{config: config, unread: map[string]bool{}}
+// chainOf returns a document and then its bases.
+func (l Loader) chainOf(own document) ([]document, Problems) {
+	if child(child(child(own.root, "metadata"), "annotations"), AnnotationBase) == nil {
+		return []document{own}, nil
+	}
+	bases, problems := cmp.Or(l.Bases, &Bases{}).chain(own, cmp.Or(l.Folder, filepath.Dir(own.file)))
+	return append([]document{own}, bases...), problems
+}
+
+// decode does not validate. files is nil unless the tree is merged from several.
+func (l Loader) decode(own document, files map[*yaml.Node]string) *decoder {
+	config := &ClusterConfig{source: source{
+		start: Position{own.file, own.root.Line, own.root.Column}, fields: map[string]place{},
+		needsRoles: !l.NamesOnly, mayBeBase: l.MayBeBase, fargateNamespaces: fargateNamespaces(own.root),
+	}}
+	d := &decoder{config: config, unread: map[string]bool{}, files: files}
 	if l.SkipServiceAccounts {
 		d.skipped = serviceAccountsField
 	}
-	d.decode(root, "", reflect.ValueOf(config).Elem())
+	d.decode(own.root, "", reflect.ValueOf(config).Elem())
+	return d
+}
+
+func (l Loader) decodeWithBases(own document) (*decoder, Problems) {
+	chain, problems := l.chainOf(own)
+	if len(problems) > 0 || len(chain) == 1 {
+		return l.decode(own, nil), problems
+	}
+	merged, m := merge(chain)
+	d := l.decode(document{own.file, merged}, m.files)
+	d.problems = append(d.problems, m.problems...)
+	// Each file is checked alone too, as the merge can hide a fault.
+	for _, written := range chain {
+		layer := l.decode(written, nil)
+		layer.config.source.fields = nil
+		d.config.source.layers, d.problems = append(d.config.source.layers, layer.config), append(d.problems, layer.problems...)
+	}
+	return d, nil
+}
+
+func (l Loader) load(own document) (*ClusterConfig, Problems) {
+	d, problems := l.decodeWithBases(own)
+	if len(problems) > 0 {
+		return nil, problems
+	}
+	config := d.config
 	invalid, _ := errors.AsType[Problems](config.Validate())
 	for _, problem := range invalid {
 		if !d.failedAround(problem.Field) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 
@@ -21,12 +22,12 @@ type Moves struct {
 	AddsAgent bool
 }
 
-// Migrate returns a file with the moves of each config, by where that begins, written in.
+// Migrate returns a file with the moves of each document, by where that begins, written in.
 // It keeps every comment, and every byte outside the entries that move.
 func Migrate(name string, file []byte, moves map[Position]Moves) (edited []byte, err error) {
 	// An entry that moves ahead of an anchor cannot keep its alias, so the second try writes entries out.
 	for _, copies := range []bool{true, false} {
-		edited, err = Loader{}.rewrite(name, file, func(editor *yamledit.Editor, root *yaml.Node, config *ClusterConfig) {
+		edited, err = rewrite(name, file, func(editor *yamledit.Editor, root *yaml.Node, config *ClusterConfig) {
 			m := &migration{Editor: editor, Moves: moves[config.Position()], root: root, config: config, copies: copies}
 			m.moveAddons()
 			m.moveServiceAccounts()
@@ -104,7 +105,7 @@ func (m *migration) keeping(collection *yaml.Node, index int, text yamledit.Text
 func (m *migration) moveAddons() {
 	list := ownChild(m.root, keyAddons)
 	for i, addon := range m.config.Addons {
-		associations := m.Addons[addon.Name]
+		associations := m.Addons[strings.ToLower(addon.Name)]
 		if associations == nil {
 			continue
 		}

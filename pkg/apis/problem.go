@@ -59,18 +59,28 @@ func (ps Problems) Err() error {
 	slices.SortStableFunc(ps, func(a, b Problem) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
 	})
-	return slices.Compact(ps)
+	// A fault in a base is found once for each cluster, though its entry may have another index each time.
+	return slices.CompactFunc(ps, func(a, b Problem) bool {
+		return a == b || a.Line > 0 && a.Position == b.Position && a.Message == b.Message && lastKey(a.Field) == lastKey(b.Field)
+	})
 }
 
 // source remembers where a config and each of its fields were written.
 type source struct {
-	start             Position
-	fields            map[string]place
-	needsRoles        bool
+	start      Position
+	fields     map[string]place
+	needsRoles bool
+	mayBeBase  bool
+	// layers is nil unless it has a base.
+	layers            []*ClusterConfig
 	fargateNamespaces []string
 }
 
-type place struct{ line, column int32 }
+// place has no file if that is the config's own.
+type place struct {
+	file         string
+	line, column int32
+}
 
 // Position is where the config's document begins.
 func (c *ClusterConfig) Position() Position { return c.source.start }
@@ -83,11 +93,11 @@ func (c *ClusterConfig) FromFile() bool { return c.source.start.File != "" }
 func (c *ClusterConfig) Problem(field, message, remedy string) Problem {
 	problem := Problem{Position: c.source.start, Field: field, Message: message, Remedy: remedy}
 	if !c.FromFile() { // a path into a file would mean nothing to someone who typed flags
-		problem.Field = field[strings.LastIndexAny(field, ".]")+1:]
+		problem.Field = lastKey(field)
 	}
 	for path := field; path != ""; path = parentOf(path) {
 		if at, ok := c.source.fields[path]; ok {
-			problem.Line, problem.Column = int(at.line), int(at.column)
+			problem.Position = Position{cmp.Or(at.file, problem.File), int(at.line), int(at.column)}
 			break
 		}
 	}
@@ -95,3 +105,5 @@ func (c *ClusterConfig) Problem(field, message, remedy string) Problem {
 }
 
 func parentOf(field string) string { return field[:max(strings.LastIndexAny(field, ".["), 0)] }
+
+func lastKey(field string) string { return field[strings.LastIndexAny(field, ".]")+1:] }

@@ -3,7 +3,6 @@ package apis
 import (
 	"bytes"
 	"errors"
-	"slices"
 
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding"
@@ -11,36 +10,43 @@ import (
 
 	"github.com/addonctl/addonctl/internal/values"
 	"github.com/addonctl/addonctl/internal/yamledit"
-	"github.com/addonctl/addonctl/internal/yamltree"
 )
 
 // errCannotRewrite means that the edited text does not say what it should.
 var errCannotRewrite = errors.New("the file cannot be rewritten")
 
-// rewrite edits a file. change makes the same change to a config and to its text. The result
+// rewrite edits a file, which may be a base or have one. change makes the same change to a config and to its text. The result
 // is read again, and has to equal the changed configs and still hold every comment.
-func (l Loader) rewrite(name string, file []byte, change func(*yamledit.Editor, *yaml.Node, *ClusterConfig)) ([]byte, error) {
+func rewrite(name string, file []byte, change func(*yamledit.Editor, *yaml.Node, *ClusterConfig)) ([]byte, error) {
 	codec := encodingOf(file)
 	text, err := codec.NewDecoder().Bytes(file)
 	if err != nil {
 		return nil, err
 	}
-	configs, err := l.Load(name, text)
-	if err != nil {
-		return nil, err
+	roots, problems := parse(name, text)
+	if len(problems) > 0 {
+		return nil, problems
 	}
-	roots, _ := yamltree.Parse(text)
-	roots = slices.DeleteFunc(roots, belongsToAnotherTool)
+	configs, faults := asWritten(name, roots)
 	editor := yamledit.New(string(text))
 	for i, config := range configs {
 		change(editor, roots[i], config)
 	}
 	edited := editor.Apply()
-	reread, err := l.Load(name, edited)
-	if err != nil || values.JSON(reread) != values.JSON(configs) || yamledit.LosesComments(string(text), string(edited)) {
+	roots, problems = parse(name, edited)
+	reread, newFaults := asWritten(name, roots)
+	if len(problems) > 0 || newFaults > faults || values.JSON(reread) != values.JSON(configs) || yamledit.LosesComments(string(text), string(edited)) {
 		return nil, errCannotRewrite
 	}
 	return codec.NewEncoder().Bytes(edited)
+}
+
+func asWritten(name string, roots []*yaml.Node) (configs []*ClusterConfig, faults int) {
+	for _, root := range roots {
+		d := Loader{}.decode(document{name, root}, nil)
+		configs, faults = append(configs, d.config), faults+len(d.problems)
+	}
+	return configs, faults
 }
 
 // encodingOf lets a file be written back as it was saved, byte-order mark included.

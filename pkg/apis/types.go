@@ -21,7 +21,7 @@ const None = "none"
 type ClusterConfig struct {
 	APIVersion   string       `json:"apiVersion" jsonschema:"eksctl.io/v1alpha5"`
 	Kind         string       `json:"kind" jsonschema:"ClusterConfig"`
-	Metadata     Metadata     `json:"metadata" jsonschema:"Which cluster this is."`
+	Metadata     Metadata     `json:"metadata,omitzero" jsonschema:"Which cluster this is."`
 	AddonsConfig AddonsConfig `json:"addonsConfig,omitzero" jsonschema:"Settings for all add-ons."`
 	Addons       []Addon      `json:"addons,omitzero" jsonschema:"The add-ons to install or keep up to date."`
 	IAM          IAM          `json:"iam,omitzero" jsonschema:"The identities of your own workloads."`
@@ -31,13 +31,13 @@ type ClusterConfig struct {
 
 // Metadata names the cluster and carries addonctl's annotations.
 type Metadata struct {
-	Name               string            `json:"name" jsonschema:"The cluster's name."`
+	Name               string            `json:"name,omitzero" jsonschema:"The cluster's name. Only a base has none."`
 	Region             string            `json:"region,omitzero" jsonschema:"The cluster's region. Defaults to the AWS profile's."`
 	Version            string            `json:"version,omitzero" jsonschema:"Ignored: the cluster's own version counts."`
 	ForceUpdateVersion Ignored           `json:"forceUpdateVersion,omitzero"`
 	RollbackConfig     Ignored           `json:"rollbackConfig,omitzero"`
 	Tags               map[string]string `json:"tags,omitzero" jsonschema:"Tags for new role stacks."`
-	Annotations        map[string]string `json:"annotations,omitzero" jsonschema:"addonctl.io/account, order, owner, profile, role-arn and wave."`
+	Annotations        map[string]string `json:"annotations,omitzero" jsonschema:"addonctl.io/account, base, order, owner, profile, role-arn and wave."`
 }
 
 // AddonsConfig holds settings for all add-ons.

@@ -56,7 +56,11 @@ func (v *validator) header() {
 	if !strings.EqualFold(c.Kind, Kind) {
 		v.refuse("kind", "must be "+Kind, "")
 	}
-	v.required("metadata.name", c.Metadata.Name, clusterName)
+	if c.Metadata.Name == "" && c.FromFile() && !c.source.mayBeBase {
+		v.refuse("metadata.name", "a cluster name is required", "if this file is a base, run the files that name it in "+AnnotationBase+", or keep it outside their folder")
+	} else if !c.source.mayBeBase {
+		v.required("metadata.name", c.Metadata.Name, clusterName)
+	}
 	if v.filledIn("metadata.region", c.Metadata.Region) {
 		c.Metadata.Region = strings.ToLower(c.Metadata.Region)
 		v.optional("metadata.region", c.Metadata.Region, regionName)
@@ -69,12 +73,14 @@ func (v *validator) annotations() {
 		AnnotationAccount: accountID, AnnotationOwner: ownerName, AnnotationProfile: profileName,
 		AnnotationRoleARN: roleARN, AnnotationWave: waveNumber,
 	}
-	known := append(slices.Sorted(maps.Keys(formats)), AnnotationOrder)
+	known := append(slices.Sorted(maps.Keys(formats)), AnnotationOrder, AnnotationBase)
 	for key := range v.config.Metadata.Annotations {
 		domain, _, _ := strings.Cut(key, "/")
 		if f, ok := formats[key]; ok {
 			v.optional(AnnotationField(key), v.config.Annotation(key), f)
-		} else if key != AnnotationOrder && suggest.Closest(domain, []string{"addonctl.io", "addonctl"}) != "" {
+		} else if key == AnnotationBase && v.config.Annotation(key) != "" {
+			v.refuse(AnnotationField(key), "a base is read only when a file is loaded", "")
+		} else if !slices.Contains(known, key) && suggest.Closest(domain, []string{"addonctl.io", "addonctl"}) != "" {
 			v.refuse(AnnotationField(key), "unknown annotation", suggest.Remedy(key, known))
 		}
 	}
