@@ -1,20 +1,22 @@
-# Keeps the clusters in a ConfigMap up to date:
-#   kubectl create configmap addonctl-clusters --from-file clusters/    (it skips subfolders)
-# Create the service account addonctl, and give it a role with deploy/iam/update.json.
+# Reports drift: the job fails, with exit code 2 and the plan in its log, when a cluster differs from its file.
+# It writes nothing, so a bad update is never sent again unseen. Alert on its failures.
+#   addonctl render -f clusters/ > clusters.yaml
+#   kubectl create configmap addonctl-clusters --from-file clusters.yaml
+# Create the service account addonctl-plan, and give it a role with deploy/iam/plan.json.
 apiVersion: batch/v1
 kind: CronJob
 metadata:
-  name: addonctl
+  name: addonctl-drift
 spec:
   schedule: "*/30 * * * *"
   concurrencyPolicy: Forbid
   jobTemplate:
     spec:
-      backoffLimit: 0 # the next run finishes the job
-      activeDeadlineSeconds: 10800 # or a pod that never starts would block every later run
+      backoffLimit: 0
+      activeDeadlineSeconds: 1500 # or a pod that never starts would block every later run
       template:
         spec:
-          serviceAccountName: addonctl
+          serviceAccountName: addonctl-plan
           restartPolicy: Never
           securityContext:
             runAsNonRoot: true
@@ -22,7 +24,7 @@ spec:
           containers:
             - name: addonctl
               image: REGISTRY/addonctl:VERSION # where you pushed the image of deploy/Dockerfile
-              args: [update, -f, /clusters]
+              args: [plan, -f, /clusters, --detailed-exitcode]
               resources:
                 requests: {cpu: 100m, memory: 128Mi}
                 limits: {memory: 256Mi}

@@ -1,6 +1,7 @@
-# Splits a fleet over pods, with a folder of clusters for each index:
-#   kubectl create configmap addonctl-clusters-0 --from-file clusters/0/    (and so on)
-# Waves hold only within a folder. Create the service account addonctl, and give it a role with deploy/iam/update.json.
+# Updates a fleet, with one pod for each wave, in turn. Number the waves from 0, and set completions to their count.
+#   addonctl render -f clusters/ > clusters.yaml
+#   kubectl create configmap addonctl-clusters --from-file clusters.yaml
+# Create the service account addonctl, and give it a role with deploy/iam/update.json.
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -8,12 +9,8 @@ metadata:
 spec:
   completionMode: Indexed
   completions: 2
-  parallelism: 2
-  backoffLimitPerIndex: 1
-  podFailurePolicy:
-    rules:
-      - action: FailIndex # a refusal would only be repeated
-        onExitCodes: {operator: In, values: [3]}
+  parallelism: 1 # Kubernetes starts the lowest index first
+  backoffLimit: 0 # a wave that fails stops the later ones
   template:
     spec:
       serviceAccountName: addonctl
@@ -21,27 +18,31 @@ spec:
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
-      containers:
-        - name: addonctl
-          image: REGISTRY/addonctl:VERSION # where you pushed the image of deploy/Dockerfile
-          args: [update, -f, "/clusters/$(INDEX)"]
-          env:
-            - name: INDEX
-              valueFrom:
-                fieldRef:
-                  fieldPath: metadata.annotations['batch.kubernetes.io/job-completion-index']
-          resources:
+      initContainers:
+        - name: check-every-wave
+          image: &image REGISTRY/addonctl:VERSION # where you pushed the image of deploy/Dockerfile
+          args: [plan, -f, /clusters]
+          resources: &resources
             requests: {cpu: 100m, memory: 128Mi}
             limits: {memory: 256Mi}
-          securityContext:
+          securityContext: &restricted
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-          volumeMounts:
-            - {name: clusters-0, mountPath: /clusters/0, readOnly: true}
-            - {name: clusters-1, mountPath: /clusters/1, readOnly: true}
+          volumeMounts: &mounts
+            - {name: clusters, mountPath: /clusters, readOnly: true}
+      containers:
+        - name: addonctl
+          image: *image
+          args: [update, -f, /clusters, --wave, "$(WAVE)", --soak, 10m]
+          env:
+            - name: WAVE
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.annotations['batch.kubernetes.io/job-completion-index']
+          resources: *resources
+          securityContext: *restricted
+          volumeMounts: *mounts
       volumes:
-        - name: clusters-0
-          configMap: {name: addonctl-clusters-0}
-        - name: clusters-1
-          configMap: {name: addonctl-clusters-1}
+        - name: clusters
+          configMap: {name: addonctl-clusters}
