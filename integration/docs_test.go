@@ -11,14 +11,17 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/service/eks"
+
 	"github.com/addonctl/addonctl/internal/report"
 )
 
 var (
-	codeBlock   = regexp.MustCompile("(?ms)^```(\\w+)\n(.*?)^```$")
-	localLink   = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
-	exitComment = regexp.MustCompile(`^ exits (\d+)`)
-	duration    = regexp.MustCompile(`in \d+s`)
+	codeBlock      = regexp.MustCompile("(?ms)^```(\\w+)\n(.*?)^```$")
+	localLink      = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	exitComment    = regexp.MustCompile(`^ exits (\d+)`)
+	clusterUpgrade = regexp.MustCompile(`^aws eks update-cluster-version --name (\S+) --kubernetes-version (\S+)`)
+	duration       = regexp.MustCompile(`in \d+s`)
 )
 
 const header = "apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\nmetadata: {name: prod}\n"
@@ -33,8 +36,8 @@ func must[T any](value T, err error) T {
 // reader follows one page from the top, in a folder and an account of their own.
 type reader struct {
 	*testing.T
-	folder string
-	env    []string
+	folder  string
+	account *served
 	// printed is all that its commands have put on stdout.
 	printed string
 }
@@ -43,7 +46,7 @@ func TestDocs(t *testing.T) {
 	for _, page := range append(must(filepath.Glob("../docs/*.md")), "../README.md") {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
-			r := &reader{T: t, folder: t.TempDir(), env: must(serve(t.Cleanup)).env}
+			r := &reader{T: t, folder: t.TempDir(), account: must(serve(t.Cleanup))}
 			if err := os.CopyFS(filepath.Join(r.folder, "examples"), os.DirFS("../examples")); err != nil {
 				t.Fatal(err)
 			}
@@ -92,7 +95,7 @@ func (r *reader) save(name, text string) {
 	}
 }
 
-// typeIn runs a line that calls addonctl. The reader's account stands in for a sandbox started in the background.
+// typeIn runs a line that calls addonctl, or upgrades a control plane. The reader's account stands in for a sandbox started in the background.
 func (r *reader) typeIn(line string) {
 	line, comment, _ := strings.Cut(line, "#")
 	want := 0
@@ -100,13 +103,17 @@ func (r *reader) typeIn(line string) {
 		want = must(strconv.Atoi(code[1]))
 	}
 	line, file, redirected := strings.Cut(line, ">")
-	words := strings.Fields(line)
+	words := strings.Fields(strings.ReplaceAll(line, "'", ""))
+	if upgrade := clusterUpgrade.FindStringSubmatch(line); upgrade != nil {
+		client := eks.NewFromConfig(r.account.Config())
+		must(client.UpdateClusterVersion(r.Context(), &eks.UpdateClusterVersionInput{Name: &upgrade[1], Version: &upgrade[2]}))
+	}
 	if len(words) == 0 || words[0] != "addonctl" || words[1] == "sandbox" {
 		return
 	}
 	var stdout, stderr bytes.Buffer
 	command := exec.CommandContext(r.Context(), binary(), words[1:]...)
-	command.Dir, command.Env, command.Stdout, command.Stderr = r.folder, r.env, &stdout, &stderr
+	command.Dir, command.Env, command.Stdout, command.Stderr = r.folder, r.account.env, &stdout, &stderr
 	if err := command.Run(); command.ProcessState.ExitCode() != want {
 		r.Errorf("%s: %v\n%s%s", line, err, &stdout, &stderr)
 	}

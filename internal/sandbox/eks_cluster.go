@@ -77,6 +77,21 @@ func describeCluster(c *Cluster, _ *request) (any, error) {
 	return member("cluster", view), err
 }
 
+// updateClusterVersion is for trying an upgrade. It ends at once, since addonctl does not follow it.
+func updateClusterVersion(c *Cluster, r *request) (any, error) {
+	var in struct{ Version string }
+	if err := r.decode(&in); err != nil {
+		return nil, err
+	}
+	for minor := oldestKubernetes; minor < newestKubernetes; minor++ {
+		if c.spec.Version == kubernetesVersion(minor) && in.Version == kubernetesVersion(minor+1) {
+			c.spec.Version = in.Version
+			return member("update", map[string]string{"id": c.account.newID("update").String(), "type": "VersionUpdate", "status": "Successful"}), nil
+		}
+	}
+	return nil, eksInvalidParameter.with("Unsupported Kubernetes minor version update from %s to %s", c.spec.Version, in.Version)
+}
+
 func listClusters(a *Account, r *request) (any, error) {
 	return restPage(a, r, "clusters", a.clusterOrder, func(c *Cluster) (string, bool) {
 		return c.name, r.region == a.opts.Region

@@ -36,6 +36,7 @@ var eksRoutes = []route{
 	{"GET", "/clusters/{cluster}/addons", "ListAddons", onCluster(listAddons)},
 	{"POST", "/clusters/{cluster}/addons", "CreateAddon", idempotent(onCluster(createAddon))},
 	{"GET", "/clusters/{cluster}/updates/{id}", "DescribeUpdate", onCluster(describeUpdate)},
+	{"POST", "/clusters/{cluster}/updates", "UpdateClusterVersion", onCluster(updateClusterVersion)},
 	{"GET", "/clusters/{cluster}/updates", "ListUpdates", onCluster(listUpdates)},
 	{"GET", "/clusters/{cluster}/pod-identity-associations/{id}", "DescribePodIdentityAssociation", onAssociation(describeAssociation)},
 	{"POST", "/clusters/{cluster}/pod-identity-associations/{id}", "UpdatePodIdentityAssociation", idempotent(onAssociation(updateAssociation))},
