@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -37,7 +36,7 @@ func (t *task) repair(ctx context.Context, r plan.Repair) error {
 		return err
 	}
 	name := policy.RoleName(r.Stack.RoleARN)
-	if now == nil || now.Busy() || !now.Role.Same(r.Stack.Role) || snapshot.Roles.Get(name).Absent() {
+	if now == nil || now.Busy() || !now.Role.Same(r.Stack.Role) || snapshot.Roles.Get(name).Absent() || snapshot.Namesake(r.Stack) != "" {
 		return fmt.Errorf("%s: %w", r.Stack.Name, cfn.ErrConflict)
 	}
 	missing, denied := r.Missing(snapshot)
@@ -47,21 +46,21 @@ func (t *task) repair(ctx context.Context, r plan.Repair) error {
 
 	t.write("putting back what " + policy.ShortARN(r.Stack.RoleARN) + " lacks")
 	t.hasRepaired = true
-	var commands []string
-	var refusal error
-	for _, write := range t.iamWrites(name, missing) {
-		err := write.send(ctx)
-		if awsx.IsDenied(err) {
-			commands, refusal = append(commands, write.command), cmp.Or(refusal, err)
-		} else if err != nil {
-			return err
+	writes := t.iamWrites(name, missing)
+	for ; len(writes) > 0; writes = writes[1:] {
+		if err = writes[0].send(ctx); err != nil {
+			break
 		}
 	}
-	if refusal == nil {
-		return nil
+	if !awsx.IsDenied(err) {
+		return err
+	}
+	var commands []string
+	for _, write := range writes {
+		commands = append(commands, write.command)
 	}
 	return &failure{
-		message: "CloudFormation does not put back what a role has lost, and " + awsx.Explain(refusal),
+		message: "CloudFormation does not put back what a role has lost, and " + awsx.Explain(err),
 		remedy:  "grant that to the caller, or have someone with IAM rights run: " + strings.Join(commands, " && "),
 	}
 }

@@ -14,11 +14,16 @@ type Repair struct {
 	Stack *state.Stack
 	// Next is what the change makes of the stack's role.
 	Next *policy.Role
+	// LeavesTrust says that the trust was narrowed by hand, and still admits the pods.
+	LeavesTrust bool
 }
 
 // Missing returns what there is to put back, from a snapshot that has the stack's role.
 func (r Repair) Missing(snapshot *state.Snapshot) (policy.Missing, *state.Denial) {
 	drift, denied := snapshot.DriftOf(r.Stack)
+	if r.LeavesTrust {
+		drift.Missing = drift.Missing.WithoutTrust()
+	}
 	return drift.Missing.StillWantedBy(r.Stack.Role, r.Next, r.Stack.Name), denied
 }
 
@@ -27,27 +32,40 @@ const noteDrift = "missing from IAM"
 // planRepair compares the stack's role with IAM. interim and final are what this run makes of it, first and last.
 func (r *roleDraft) planRepair(interim, final *policy.Role) {
 	stack, name := r.stack, policy.ShortARN(r.stack.RoleARN)
+	if other := r.p.snapshot.Namesake(stack); other != "" {
+		r.refuse(fmt.Sprintf("%s of stack %s was deleted, and another role has its name now: %s", name, stack.Name, other),
+			"give that role another name, or name a role of your own in the file by its ARN")
+		return
+	}
+	live := r.p.snapshot.Roles.Get(policy.RoleName(stack.RoleARN)).Value
 	drift, denied := r.p.snapshot.DriftOf(stack)
 	if denied != nil {
 		r.p.warnOfUnreadRoles(denied)
 	}
-	r.checkAddedStatementsStay(drift)
+	r.checkAddedStatementsStay(drift, final)
 	// What the file has come to list is no longer from outside.
 	drift.AddedGrants.Managed = drift.AddedGrants.ManagedNotIn(final.Grants)
 	drift.AddedGrants.Inline = slices.DeleteFunc(drift.AddedGrants.Inline, func(p policy.Inline) bool { return stack.Role.Rewrites(p.Name, interim, stack.Name) })
 	if final.Boundary != "" {
+		if drift.AddedBoundary != "" && drift.AddedBoundary != final.Boundary {
+			r.d.warn("the file's boundary replaces %s, which %s was given by hand", policy.ShortPolicyARN(drift.AddedBoundary), name)
+		}
 		drift.AddedBoundary = ""
 	}
 	if added := drift.DescribeAdded(); len(added) > 0 {
 		r.d.warn("%s has more than its stack declares, which is left as it is: %s", name, strings.Join(added, "; "))
 	}
 
-	missing := drift.Missing.StillWantedBy(stack.Role, interim, stack.Name)
+	repair := Repair{Stack: stack, Next: interim, LeavesTrust: drift.TrustWasNarrowed && live.WhyNotTrusted(r.pods, r.cluster) == ""}
+	missing, _ := repair.Missing(r.p.snapshot)
 	isPlanned := func(repair Repair) bool { return repair.Stack == stack }
 	if missing.Empty() || slices.ContainsFunc(r.d.Roles.Repair, isPlanned) {
 		return
 	}
-	r.d.Roles.Repair = append(r.d.Roles.Repair, Repair{Stack: stack, Next: interim})
+	r.d.Roles.Repair = append(r.d.Roles.Repair, repair)
+	if missing.Trust != nil && stack.Role.TrustsEveryPod(r.cluster) {
+		r.d.warn("with its trust put back, any pod in the cluster can assume %s", name)
+	}
 	r.showMissing(missing)
 	for _, part := range missing.Describe() {
 		r.d.progress.track("repair of "+stack.Name+": "+part, true, false)
@@ -71,16 +89,17 @@ func (r *roleDraft) showMissing(missing policy.Missing) {
 		line.Note = noteDrift
 		r.d.show(line)
 	}
+	isAdmin := r.p.snapshot.AdminPolicy(r.p.snapshot.Grants.Get(policy.RoleName(r.stack.RoleARN)).Value) != ""
 	for _, principal := range missing.Principals {
-		r.d.show(Line{Op: OpAdd, What: "trust", Key: label, To: principal, Note: noteDrift})
+		r.d.show(Line{Op: OpAdd, What: "trust", Key: label, To: principal, Note: noteDrift, Risk: adminRisk(isAdmin)})
 	}
 }
 
 // checkAddedStatementsStay refuses a change to an inline policy that someone has added to, since CloudFormation writes it whole.
-func (r *roleDraft) checkAddedStatementsStay(drift policy.Drift) {
+func (r *roleDraft) checkAddedStatementsStay(drift policy.Drift, final *policy.Role) {
 	for _, added := range drift.AddedGrants.Inline {
 		lost := policy.Grants{Inline: []policy.Inline{added}}.NotIn(r.wanted.Union(r.stack.Role.Grants))
-		if r.rewrites && len(lost) > 0 && r.stack.Role.Rewrites(added.Name, r.wanted, r.stack.Name) {
+		if len(lost) > 0 && r.stack.Role.Rewrites(added.Name, final, r.stack.Name) {
 			r.refuse(fmt.Sprintf("this change rewrites inline policy %s, and would lose what was added to it by hand: %s", added.Name, joinDescriptions(lost)),
 				"add that to the file, or take it out of the policy in IAM")
 		}

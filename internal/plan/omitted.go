@@ -64,11 +64,7 @@ func (e *associationEntry) warnOfOmitted(n *notes) {
 
 func (r *roleDraft) warnOfOmittedBoundary() {
 	if r.p.showsOmitted() && r.boundary == "" && r.stack.Role.Boundary != "" {
-		key := "permissionsBoundary"
-		if r.Owner.Kind == state.KindAssociation {
-			key += "ARN"
-		}
-		r.d.warnOfKept("its role's boundary "+policy.ShortPolicyARN(r.stack.Role.Boundary), key+": none")
+		r.d.warnOfKept("its role's boundary "+policy.ShortPolicyARN(r.stack.Role.Boundary), r.boundaryKey()+": none")
 	}
 }
 

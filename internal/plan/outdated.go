@@ -24,6 +24,8 @@ type PodScope struct {
 	podless []state.Pod
 	// hasOldRole says that a role waits for the pods to be replaced.
 	hasOldRole bool
+	// oldBefore is set if their role was deleted and is made again under its name. Pods from before then have dead credentials.
+	oldBefore time.Time
 }
 
 func (s *PodScope) accountsIn(pods *state.Pods) (accounts []state.Account) {
@@ -117,7 +119,7 @@ func (s *PodScope) judge(o *Outdated, pods []state.Pod, snapshot *state.Snapshot
 		o.roles = append(o.roles, pod.Roles...)
 		switch {
 		case pod.Terminating():
-		case pod.Has(o.Identity, now):
+		case pod.Has(o.Identity, now) && !pod.Created.Before(s.oldBefore):
 			current = append(current, pod)
 		default:
 			old = append(old, pod)

@@ -71,6 +71,9 @@ func (p *planner) podsOrNil() *state.Pods {
 // resolvePods finds the outdated workloads, if the entry gives a reason to read Kubernetes. identityOf is nil for a delete.
 func (e *entryBase) resolvePods(scope PodScope, effect podEffect, identityOf identityFunc) bool {
 	scope.hasOldRole = len(e.oldStacks) > 0 || e.narrows
+	if slices.ContainsFunc(e.roles, (*roleRequest).keepsDeadCredentials) {
+		scope.oldBefore = e.snapshot.Time
+	}
 	e.podSteps = PodSteps{Scope: &scope, podEffect: effect}
 	mayRestart := e.Options.Restart && identityOf != nil && (len(scope.Accounts)+len(scope.irsaRoles) > 0 || scope.guessFor != "")
 	if !effect.ChangesIdentity && !scope.hasOldRole && !mayRestart {

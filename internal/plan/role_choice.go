@@ -101,7 +101,7 @@ func (p *planner) resolveLiveRole(r *roleRequest) bool {
 	case !RoleIsGone(r.stack, p.snapshot):
 	case r.stack.Subject.Owner != r.Owner: // a service account's stack has no role left for its association to keep
 		name, stack := p.stackByName(r)
-		r.grants = r.wanted.Grants
+		r.grants, r.boundary = r.wanted.Grants, cmp.Or(r.boundary, r.wanted.Boundary)
 		r.roleChoice = chooseFor(r, name, stack)
 		return p.resolveLiveRole(r)
 	default:

@@ -118,5 +118,5 @@ func (p *planner) grantsAfter(r *roleRequest) (policy.Grants, *state.Denial) {
 	if stack == nil || stack.Role == nil {
 		return live.Value, live.Denied
 	}
-	return cmp.Or(r.wanted, stack.Role).Union(stack.Role.DriftOf(&policy.Role{Grants: live.Value}, stack.Name).AddedGrants), nil
+	return cmp.Or(r.wanted, stack.Role).Union(stack.Role.DriftOf(&policy.Role{Grants: live.Value}, stack.Name, p.cluster.Cluster).AddedGrants), nil
 }

@@ -133,3 +133,16 @@ func (r *roleRequest) boundaryOver(existing string) string {
 	}
 	return cmp.Or(r.boundary, existing)
 }
+
+// boundaryKey is the field of the file that holds the boundary.
+func (r *roleRequest) boundaryKey() string {
+	if r.Owner.Kind == state.KindAssociation {
+		return "permissionsBoundaryARN"
+	}
+	return "permissionsBoundary"
+}
+
+// keepsDeadCredentials reports whether its pods go on with a deleted role's credentials, since the new role has the same ARN.
+func (r *roleRequest) keepsDeadCredentials() bool {
+	return r.isGone && r.stack.Role.Name != "" && r.runsOn(r.stack)
+}

@@ -155,8 +155,10 @@ func (r *roleDraft) recreate() {
 	note := "it is " + string(r.stack.Status) + ", and is made again"
 	if r.isGone {
 		note = "its role was deleted, and is made again"
-		if r.stack.Role.Name != "" && r.runsOn(r.stack) {
-			r.d.warn("its role keeps its name, so nothing replaces the pods; restart them, or their credentials stay invalid until they expire")
+		if r.keepsDeadCredentials() && !r.p.Options.Restart {
+			r.d.warn("its role keeps its name, so nothing replaces the pods; add --restart, or their credentials stay invalid until they expire")
+		} else if r.stack.Role.Name == "" && r.isRoleOnly {
+			r.d.warn("its role gets a new ARN, so change whatever names %s", r.stack.RoleARN)
 		}
 	} else if !r.stack.OnlyDeletable() {
 		note = "unused, and made again under its new name"
@@ -165,6 +167,11 @@ func (r *roleDraft) recreate() {
 				policy.RoleName(r.stack.RoleARN), r.name), apis.RemedyRenameRole)
 			return
 		}
+	}
+	// Only the old stack knows the boundary, and a run can stop between the two.
+	if r.boundary == "" && r.stack.RoleARN != "" && r.stack.Role != nil && r.stack.Role.Boundary != "" {
+		r.refuse("its stack has to be made again, and the file leaves out the boundary that the stack has",
+			fmt.Sprintf("write %s: %s, or none", r.boundaryKey(), r.stack.Role.Boundary))
 	}
 	old := r.d.entry.retirement(r.stack)
 	old.RoleWasGone = r.isGone
@@ -213,9 +220,6 @@ func (r *roleDraft) update() {
 		r.d.showTrustChange(old, final)
 		r.warnOfWellKnownGaps(old, final)
 	}
-	if stack.RoleARN != "" {
-		r.planRepair(interim, final)
-	}
 	grantsNow := r.rewrites && !old.Same(interim) || isAdopting
 	// A standalone association has tags of its own, so they alone are no reason to update its stack.
 	var tags map[string]string
@@ -230,6 +234,11 @@ func (r *roleDraft) update() {
 		}
 		r.d.Roles.Grant = append(r.d.Roles.Grant, r.write(stack, interim, tags))
 		before.Role = interim
+	}
+	if stack.RoleARN != "" && interim == final {
+		r.planRepair(before.Role, before.Role)
+	} else if stack.RoleARN != "" {
+		r.planRepair(before.Role, final)
 	}
 	if interim != final {
 		r.d.Roles.Revoke = append(r.d.Roles.Revoke, r.write(&before, final, tags)) // a stale read may lack them

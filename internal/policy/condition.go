@@ -57,6 +57,8 @@ func evaluateCondition(operator, key string, wanted list, keys requestKeys) (hol
 	switch strings.TrimPrefix(strings.Replace(operator, "Not", "", 1), "ForAnyValue:") {
 	case "StringEquals":
 		return slices.Contains(wanted, value) != negated, true
+	case "StringEqualsIgnoreCase":
+		return slices.ContainsFunc(wanted, func(one string) bool { return strings.EqualFold(one, value) }) != negated, true
 	case "StringLike", "ArnEquals", "ArnLike":
 		return (value != "" && wanted.matches(value)) != negated, true
 	}

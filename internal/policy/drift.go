@@ -17,6 +17,8 @@ type Drift struct {
 	AddedBoundary string
 	// AddedTrust describes trust statements, by their principals.
 	AddedTrust []string
+	// TrustWasNarrowed says that the stack lets any pod assume the role, and IAM only some.
+	TrustWasNarrowed bool
 }
 
 // Missing is what a stack declares and its role lacks, in the form in which IAM takes it back.
@@ -62,7 +64,7 @@ func describeParts(grants Grants, boundary string, principals []string) (parts [
 }
 
 // DriftOf compares what a stack declares with its role in IAM, by meaning.
-func (r *Role) DriftOf(live *Role, stack string) (d Drift) {
+func (r *Role) DriftOf(live *Role, stack string, c Cluster) (d Drift) {
 	d.Missing.Managed, d.AddedGrants.Managed = r.ManagedNotIn(live.Grants), live.ManagedNotIn(r.Grants)
 	if r.Boundary == "" {
 		d.AddedBoundary = live.Boundary
@@ -71,6 +73,7 @@ func (r *Role) DriftOf(live *Role, stack string) (d Drift) {
 	}
 	if lacking := statementsNotIn(r.Trust, live.Trust); len(lacking) > 0 && !HasFunctions(r.Trust) {
 		d.Missing.Trust, d.Missing.Principals = appendStatements(live.Trust, r.Trust, lacking), principalsOf(r.Trust, lacking)
+		d.TrustWasNarrowed = r.TrustsEveryPod(c) && !live.TrustsEveryPod(c) && live.TrustsIRSA(c)
 	}
 	if !HasFunctions(r.Trust) {
 		d.AddedTrust = principalsOf(live.Trust, statementsNotIn(live.Trust, r.Trust))
@@ -86,19 +89,36 @@ func (r *Role) DriftOf(live *Role, stack string) (d Drift) {
 		}
 		found := undeclared[i].Document
 		undeclared = slices.Delete(undeclared, i, i+1)
-		if HasFunctions(declared.Document) {
-			continue
-		}
-		if added := statementsNotIn(found, declared.Document); len(added) > 0 {
+		if added := addedStatements(found, declared.Document); len(added) > 0 {
 			d.AddedGrants.Inline = append(d.AddedGrants.Inline, Inline{Name: whole.Name, ExactName: true, Document: withStatements(found, added)})
 			whole.Document = appendStatements(declared.Document, declared.Document, added)
 		}
-		if len(statementsNotIn(declared.Document, found)) > 0 {
+		if len(statementsNotIn(declared.Document, found)) > 0 && !HasFunctions(declared.Document) {
 			d.Missing.Inline = append(d.Missing.Inline, whole)
 		}
 	}
 	d.AddedGrants.Inline = append(d.AddedGrants.Inline, undeclared...)
 	return d
+}
+
+// addedStatements returns those that a policy in IAM has gained. Where functions hide the rest, it goes by their count and actions.
+func addedStatements(live, declared apis.PolicyDocument) []any {
+	added := statementsNotIn(live, declared)
+	if len(added) == 0 || !HasFunctions(declared) {
+		return added
+	}
+	if len(live.Statements()) <= len(declared.Statements()) {
+		return nil
+	}
+	return statementsWhere(withStatements(live, added), func(s statement) bool {
+		return !slices.ContainsFunc(statementsOf(declared), func(d statement) bool { return d.Effect == s.Effect && slices.Equal(d.Action, s.Action) })
+	})
+}
+
+// WithoutTrust leaves the trust policy as IAM has it.
+func (m Missing) WithoutTrust() Missing {
+	m.Trust, m.Principals = nil, nil
+	return m
 }
 
 // StillWantedBy leaves out what an update of the stack from declared to next writes, or takes away, in any case.
@@ -109,7 +129,7 @@ func (m Missing) StillWantedBy(declared, next *Role, stack string) Missing {
 		m.Boundary = ""
 	}
 	if !next.SameTrust(declared) {
-		m.Trust, m.Principals = nil, nil
+		return m.WithoutTrust()
 	}
 	return m
 }

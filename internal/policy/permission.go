@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -56,12 +57,18 @@ func permissionsOf(documents ...apis.PolicyDocument) permissions {
 	return all
 }
 
+// rootARN is how IAM stores a principal that was given as an account's ID.
+var rootARN = regexp.MustCompile(`^arn:[a-z-]+:iam::(\d{12}):root$`)
+
 func (p permissions) add(s statement) {
 	condition := ""
 	if len(s.Condition) > 0 {
 		condition = values.JSON(s.Condition)
 	}
 	for _, who := range elementsOf(s.Principal.all(), s.NotPrincipal.all()) {
+		if strings.HasSuffix(who.Value, ":root") {
+			who.Value = rootARN.ReplaceAllString(who.Value, "$1")
+		}
 		for _, action := range elementsOf(s.Action, s.NotAction) {
 			for _, resource := range elementsOf(s.Resource, s.NotResource) {
 				literal := s.literalVariables && strings.Contains(resource.Value+condition, "${")
@@ -78,6 +85,10 @@ func (p permissions) without(other permissions) permissions {
 		return found
 	})
 	return rest
+}
+
+func (p permissions) same(other permissions) bool {
+	return maps.EqualFunc(p, other, func(string, string) bool { return true })
 }
 
 // include reports whether a statement would add nothing.

@@ -33,9 +33,9 @@ func (r *Role) WhyTooWide(c Cluster) string {
 		others := slices.DeleteFunc(slices.Clone(s.Principal.Federated), func(name string) bool { return name == c.ProviderARN() || name == "*" })
 		switch {
 		case s.Effect != effectAllow:
-		case (slices.Contains(s.Principal.AWS, "*") || s.NotPrincipal.all() != nil) && len(s.Condition) == 0:
+		case (slices.Contains(s.Principal.AWS, "*") || s.NotPrincipal.all() != nil) && (s.coversAction(podActions[0]) || s.coversAction(irsaAction)) && !s.namesCallers():
 			return "anyone at all"
-		case len(others) > 0 && s.coversAction(irsaAction) && !s.narrowsTokens():
+		case len(others) > 0 && s.coversAction(irsaAction) && !s.namesCallers():
 			return "anyone with a token from " + others[0]
 		}
 	}
@@ -49,11 +49,16 @@ func (r *Role) WhyTooWide(c Cluster) string {
 	return ""
 }
 
-// narrowsTokens reports whether a condition asks more of a token than its audience, which anyone can choose.
-func (s statement) narrowsTokens() bool {
+// anyCaller are the condition keys, in lower case, that any caller can meet.
+var anyCaller = []string{"aws:securetransport", "aws:requestedregion", "aws:currenttime", "aws:epochtime", "sts:rolesessionname"}
+
+// namesCallers reports whether a condition limits who calls. Anyone can choose a token's audience, but at Google, where it is the caller's ID.
+func (s statement) namesCallers() bool {
 	for _, conditions := range s.Condition {
 		for key, wanted := range conditions {
-			if !strings.HasSuffix(key, ":aud") && !slices.Contains(wanted, "*") {
+			isAudience := strings.HasSuffix(key, ":aud") && key != "accounts.google.com:aud"
+			matchesAll := slices.Contains(wanted, "*") || slices.Contains(wanted, "repo:*")
+			if !isAudience && !matchesAll && !slices.Contains(anyCaller, strings.ToLower(key)) {
 				return true
 			}
 		}

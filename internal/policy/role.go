@@ -70,14 +70,20 @@ func (r Role) WithBoundary(arn string) *Role {
 	return &r
 }
 
-// WithGrants returns a copy of the role that has other policies. An inline policy
-// that stays keeps its logical ID, or CloudFormation would create it again and then delete it.
+// WithGrants returns a copy of the role that has other policies. An inline policy that stays keeps its logical ID, or
+// CloudFormation would create it again and then delete it. One that means the same keeps its text, or CloudFormation would write it.
 func (r Role) WithGrants(grants Grants) *Role {
 	old := r.Inline
+	if r.permissions().same(grants.permissions()) {
+		grants.Inline = old
+	}
 	r.Grants = Grants{Managed: grants.Managed, Inline: slices.Clone(grants.Inline)}
 	for i, policy := range r.Inline {
 		if j := slices.IndexFunc(old, func(p Inline) bool { return p.Name == policy.Name }); j >= 0 {
 			r.Inline[i].logicalID = old[j].logicalID
+			if permissionsOf(policy.Document).same(permissionsOf(old[j].Document)) {
+				r.Inline[i].Document = old[j].Document
+			}
 			// A policy inside the role's properties moves out under a new name, so that the two cannot clash.
 			r.Inline[i].ExactName = old[j].ExactName && old[j].logicalID != ""
 		}

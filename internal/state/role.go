@@ -19,11 +19,19 @@ func (s *Snapshot) DriftOf(stack *Stack) (policy.Drift, *Denial) {
 	role, grants := s.Roles.Get(policy.RoleName(stack.RoleARN)), s.Grants.Get(policy.RoleName(stack.RoleARN))
 	live := *cmp.Or(role.Value, stack.Role)
 	live.Grants = grants.Value
-	drift := stack.Role.DriftOf(&live, stack.Name)
+	drift := stack.Role.DriftOf(&live, stack.Name, s.Cluster().Cluster)
 	if !grants.Present {
 		drift.Missing.Managed, drift.Missing.Inline = nil, nil
 	}
 	return drift, cmp.Or(role.Denied, grants.Denied)
+}
+
+// Namesake returns the ARN of another role that has taken the name of a stack's deleted role, or "".
+func (s *Snapshot) Namesake(stack *Stack) string {
+	if live := s.Roles.Get(policy.RoleName(stack.RoleARN)).Value; live != nil && live.ARN != stack.RoleARN {
+		return live.ARN
+	}
+	return ""
 }
 
 // WantAdminPolicies asks for the documents of the managed policies that may allow everything. Of AWS's own, only one does.

@@ -88,7 +88,9 @@ func (a *auditor) checkExistsAndIsBounded(identity Identity, arn string) {
 	}
 	if live.Absent() {
 		remedy := "create that role, or give the service account another"
-		if stack != nil {
+		if identity.Overridden && stack != nil {
+			remedy = "its association has another role, so run: " + a.command("delete", string(state.KindServiceAccount), "--namespace", account.Namespace, "--name", account.Name)
+		} else if stack != nil {
 			remedy = "to make it again, " + runUpdate(stack)
 		}
 		a.find(RoleMissing, account, name+" does not exist", remedy)

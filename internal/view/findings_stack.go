@@ -108,15 +108,42 @@ func (a *auditor) checkDrift(stack *state.Stack, subject fmt.Stringer) {
 	drift, denied := a.DriftOf(stack)
 	a.noteDenial("the roles for drift", denied)
 	name := policy.ShortARN(stack.RoleARN)
+	if other := a.Namesake(stack); other != "" {
+		a.find(RoleDrift, subject, name+" was deleted, and another role has its name now: "+other, "give that role another name, and "+runUpdate(stack))
+		return
+	}
+	if drift.TrustWasNarrowed { // trust-mismatch tells if it is too narrow
+		drift.Missing = drift.Missing.WithoutTrust()
+	}
 	if missing := drift.Missing.Describe(); len(missing) > 0 {
 		a.find(RoleDrift, subject, name+" lacks what its stack declares: "+strings.Join(missing, "; "), "to put that back, "+runUpdate(stack))
 	}
 	if added := drift.DescribeAdded(); len(added) > 0 {
-		remedy := "list that in the file, or take it off the role in IAM; addonctl never does"
-		if len(added) == 1 && len(drift.AddedGrants.Managed) == 1 {
-			remedy = "list it in the file, or run: " +
-				shell.Join("aws", "iam", "detach-role-policy", "--role-name", policy.RoleName(stack.RoleARN), "--policy-arn", drift.AddedGrants.Managed[0])
-		}
-		a.find(RoleDrift, subject, name+" has more than its stack declares: "+strings.Join(added, "; "), remedy)
+		a.find(RoleDrift, subject, name+" has more than its stack declares: "+strings.Join(added, "; "), remedyForAdded(stack, drift))
 	}
+}
+
+// remedyForAdded has a step for each kind of thing that was added by hand. addonctl never removes one itself.
+func remedyForAdded(stack *state.Stack, drift policy.Drift) string {
+	command := func(action string, options ...string) string {
+		return shell.Join(slices.Concat([]string{"aws", "iam", action, "--role-name", policy.RoleName(stack.RoleARN)}, options)...)
+	}
+	var steps []string
+	for _, arn := range drift.AddedGrants.Managed {
+		steps = append(steps, "list it in the file, or run: "+command("detach-role-policy", "--policy-arn", arn))
+	}
+	for _, added := range drift.AddedGrants.Inline {
+		if slices.ContainsFunc(stack.Role.Inline, func(p policy.Inline) bool { return p.NameIn(stack.Name) == added.Name }) {
+			steps = append(steps, "list the statements in the file, or take them out of "+added.Name+" in IAM")
+		} else {
+			steps = append(steps, "list the statements that you need in the file, update, and then run: "+command("delete-role-policy", "--policy-name", added.Name))
+		}
+	}
+	if drift.AddedBoundary != "" {
+		steps = append(steps, "name the boundary in the file, or run: "+command("delete-role-permissions-boundary"))
+	}
+	if len(drift.AddedTrust) > 0 {
+		steps = append(steps, "edit the trust policy in IAM, since a file has no field for one, or accept this with --ignore role-drift")
+	}
+	return strings.Join(steps, "; ")
 }

@@ -182,3 +182,110 @@ func TestTheEFSDriverCanFindItsMountTargets(t *testing.T) {
 		w.says(w.converges("addons: [{name: "+efs+", wellKnownPolicies: {efsCSIController: true}}]"), "lacks elasticfilesystem:DescribeMountTargets")
 	})
 }
+
+// respelled is webInFull in other words.
+var respelled = strings.Replace(webInFull, "['s3:GetObject']", "'s3:GetObject'", 1)
+
+func TestAPolicyIsPutBackHoweverTheFileSpellsIt(t *testing.T) {
+	inWorld(t, func(w *world) {
+		role := w.webInFull()
+		w.EditRole(role, func(r *sandbox.Role) { r.Inline = nil })
+		w.equal("writes", w.converges(accounts(respelled)).writes(), []string{"PutRolePolicy"})
+	})
+}
+
+func TestAPolicyThatMeansTheSameIsNotWritten(t *testing.T) {
+	for _, body := range []string{respelled + ", tags: {team: a}", strings.Replace(respelled, s3Policy, sqsPolicy, 1)} {
+		inWorld(t, func(w *world) {
+			w.expectWarning("has more than its stack declares")
+			role := w.webInFull()
+			w.EditRole(role, func(r *sandbox.Role) {
+				r.Inline[webPolicy] = strings.Replace(r.Inline[webPolicy], "[", "["+putsItems+",", 1)
+			})
+			w.converges(accounts(body))
+			w.equal("the added statement stays", strings.Contains(w.Roles()[role].Inline[webPolicy], "PutItem"), true)
+		})
+	}
+}
+
+func TestAStatementAddedToAPolicyWithAFunctionIsNotLost(t *testing.T) {
+	const entry = web + `, attachPolicy: {Version: 2012-10-17, Statement: [{Effect: Allow, Action: ['s3:GetObject'], Resource: {"Fn::Sub": "arn:aws:s3:::${AWS::StackName}"}}]}`
+	inWorld(t, func(w *world) {
+		w.converges(accounts(entry))
+		w.EditRole(w.annotation("apps/web"), func(r *sandbox.Role) {
+			r.Inline[webPolicy] = strings.Replace(r.Inline[webPolicy], "[", "["+putsItems+",", 1)
+		})
+		w.refuses(accounts(strings.Replace(entry, "GetObject", "PutObject", 1)), "added to it by hand: Allow dynamodb:PutItem")
+	})
+}
+
+func TestNoPolicyIsPutBackWithoutItsBoundary(t *testing.T) {
+	inWorld(t, func(w *world) {
+		role := w.webInFull()
+		w.EditRole(role, func(r *sandbox.Role) { r.Managed, r.Boundary = nil, "" })
+		w.SetDenied("iam:PutRolePermissionsBoundary")
+		w.ends(addon.Failed, accounts(webInFull), "put-role-permissions-boundary", "attach-role-policy")
+		w.equal("policies", len(w.Roles()[role].Managed), 0)
+	})
+}
+
+func TestATrustThatWasNarrowedByHandStaysIfItAdmitsThePods(t *testing.T) {
+	for account, want := range map[string][]string{ebsAccount: nil, "misspelled": {"UpdateAssumeRolePolicy"}} {
+		inWorld(t, func(w *world) {
+			w.allowWarning("has more than its stack declares")
+			if want != nil {
+				w.expectWarning("with its trust put back, any pod in the cluster can assume")
+			}
+			role := w.irsaRole(ebs, newEBS)
+			w.prod.AddAddon(sandbox.Addon{Name: ebs, IRSARole: role})
+			w.EditRole(role, func(r *sandbox.Role) { r.Trust = w.prod.IRSATrust("kube-system", account) })
+			w.equal("writes", w.converges("addons: [{name: aws-ebs-csi-driver, attachPolicyARNs: ["+newEBS+"]}]").writes(), want)
+		})
+	}
+}
+
+func TestAnotherRoleOfTheSameNameIsLeftAlone(t *testing.T) {
+	inWorld(t, func(w *world) {
+		body := accounts(webEntry + ", roleName: web")
+		w.converges(body)
+		w.DeleteRole(w.annotation("apps/web"))
+		w.AddRole(sandbox.Role{Name: "web", Path: "/ci/", Trust: document(deployer)})
+		w.refuses(body, "another role has its name now", "role/ci/web")
+	})
+}
+
+func TestARoleThatIsMadeAgainKeepsItsBoundary(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.allowWarning("leaves out its role's boundary")
+		w.DeleteRole(w.webInFull())
+		w.refuses(accounts(webEntry), "write permissionsBoundary: "+boundary)
+		w.converges(webMoved)
+		w.equal("the association's boundary", w.Roles()[w.prod.Associations()["apps/web"].RoleARN].Boundary, boundary)
+	})
+}
+
+func TestRestartReplacesPodsWhoseNamedRoleIsMadeAgain(t *testing.T) {
+	inWorld(t, func(w *world) {
+		body := accounts(webEntry + ", roleName: web")
+		w.converges(body)
+		w.prod.AddWorkload(sandbox.Workload{Namespace: "apps", Name: "web"})
+		time.Sleep(time.Hour)
+		w.DeleteRole(w.annotation("apps/web"))
+		w.planning.Restart = true
+		w.converges(body)
+		w.equal("restarts", w.prod.Workloads()["apps/web"].Restarts, 1)
+	})
+}
+
+func TestWhatAPlanCannotKeepIsNamed(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.expectWarning("the file's boundary replaces "+boundary+"-strict", "its role gets a new ARN")
+		body := accounts(webEntry + ", roleOnly: true, permissionsBoundary: " + boundary)
+		w.converges(accounts(webEntry + ", roleOnly: true"))
+		role := w.Stacks()[webStack].RoleARN
+		w.EditRole(role, func(r *sandbox.Role) { r.Boundary = boundary + "-strict" })
+		w.converges(body)
+		w.DeleteRole(role)
+		w.converges(body)
+	})
+}
