@@ -23,7 +23,7 @@ func (a *app) pinCommand() *cobra.Command {
 		Example: `  addonctl pin -f cluster.yaml
   addonctl pin -f clusters/ --to latest
   addonctl pin -f clusters/ --to default --kubernetes-version 1.35 --name kube-proxy
-  addonctl pin -f clusters/prod --from bases/staging.yaml`,
+  addonctl pin -f clusters/ --wave 2 --from bases/staging.yaml`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			options.To = to.value
@@ -31,6 +31,7 @@ func (a *app) pinCommand() *cobra.Command {
 		},
 	}
 	t.addFleet(command)
+	t.addCluster(command)
 	flags := command.Flags()
 	flags.Var(to, "to", "move the pins forward: to latest or to default")
 	flags.StringVar(&from, "from", "", "take the versions of this file")
@@ -55,13 +56,17 @@ func (a *app) pin(ctx context.Context, t *target, options addon.PinOptions, from
 	}
 	if from != "" {
 		var notes []string
-		options.From, notes, err = fleet.VersionsIn(ctx, from, a.stdin)
+		options.From, notes, err = fleet.VersionsIn(ctx, from, options.Names, a.stdin)
 		if err != nil {
 			return err
 		}
 		a.note(notes)
 	}
-	members, err := a.connect(ctx, files.Configs()...)
+	chosen, err := t.choice.From(files.Configs())
+	if err != nil {
+		return err
+	}
+	members, err := a.connect(ctx, chosen...)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +20,7 @@ func (a *app) validateCommand() *cobra.Command {
 		Use:   "validate",
 		Short: "Check files, with no credentials or network",
 		Example: `  addonctl validate -f clusters/
+  addonctl validate -f clusters/ --against ../main/clusters/
   git show main:prod.yaml | addonctl validate -f prod.yaml --against -`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -59,6 +61,11 @@ func (a *app) loadEarlier(ctx context.Context, paths []string, current *fleet.Fi
 	}
 	loader := apis.Loader{NamesOnly: true, SkipServiceAccounts: true, Folder: filepath.Dir(current.Sources[0].Path)}
 	earlier, err := fleet.Load(ctx, paths, a.stdin, loader)
+	for _, base := range earlier.Bases {
+		if slices.ContainsFunc(current.Bases, func(other apis.File) bool { return apis.FileKey(other.Name) == apis.FileKey(base.Name) }) {
+			a.note([]string{"both sides read the base " + base.Name + ", so a change to it is not seen; compare with a checkout of the earlier commit"})
+		}
+	}
 	problems, isBroken := errors.AsType[apis.Problems](err)
 	if !isBroken {
 		return earlier.Configs(), err

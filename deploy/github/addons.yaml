@@ -2,6 +2,7 @@
 #   ADDONCTL_REPOSITORY, ADDONCTL_REF   where your copy of addonctl's source is, and which tag to build
 #   PLAN_ROLE_ARN, UPDATE_ROLE_ARN      roles that trust GitHub's OIDC provider, with the policies in deploy/iam
 #   AWS_REGION
+#   SOAK                                optional: how long each wave has to stay healthy, such as 10m
 # Give the environment "production" required reviewers: they read the plan in the run's summary, and approve exactly that.
 # Let only that environment assume the update role, and let its sessions last three hours.
 # A saved plan holds the files' values, and whoever can read this repository can download it for a day.
@@ -170,9 +171,9 @@ jobs:
           aws-region: ${{ vars.AWS_REGION }}
       - name: Update
         env:
-          SOAK: ${{ inputs.soak || '0s' }}
+          SOAK: ${{ inputs.soak || vars.SOAK }}
           ALLOW_DEGRADED: ${{ inputs.allow-degraded || false }}
-        run: exec ./addonctl update --plan plan.json --soak="$SOAK" --allow-degraded="$ALLOW_DEGRADED" -o markdown >> "$GITHUB_STEP_SUMMARY"
+        run: exec ./addonctl update --plan plan.json ${SOAK:+"--soak=$SOAK"} --allow-degraded="$ALLOW_DEGRADED" -o markdown >> "$GITHUB_STEP_SUMMARY"
 
   drift:
     if: github.event_name == 'schedule'

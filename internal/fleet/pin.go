@@ -26,10 +26,18 @@ type sharedEntry struct {
 }
 
 // Pin writes each version where it stands. A base gets one that suits all its clusters, or is left.
+// So is one that a cluster uses which was not chosen.
 func (f *Files) Pin(resolved []*Answer[map[string]addon.Pin], stdout io.Writer) (done []Pinned, err error) {
 	pins := apis.Pins{}
 	for _, entry := range sharedEntries(resolved) {
 		pinned := entry.choose()
+		if other := f.unchosenUser(entry); other != nil && pinned.To != pinned.From {
+			pinned.To, pinned.Note = "", "cluster "+other.Metadata.Name+" uses it too, and is not chosen; list the add-on in a file that only the chosen ones use"
+		}
+		isInBase := entry.at != entry.users[0].Config.Position()
+		if isInBase && pinned.To != "" && pinned.Note == "" {
+			pinned.Note = "this is a base, so it changes every cluster that uses it"
+		}
 		if pinned.To != "" {
 			if pins[entry.at] == nil {
 				pins[entry.at] = map[string]string{}
@@ -41,6 +49,16 @@ func (f *Files) Pin(resolved []*Answer[map[string]addon.Pin], stdout io.Writer) 
 		}
 	}
 	return done, f.rewrite(stdout, func(name string, text []byte) ([]byte, error) { return apis.Pin(name, text, pins) })
+}
+
+func (f *Files) unchosenUser(entry *sharedEntry) *apis.ClusterConfig {
+	for _, config := range f.Configs() {
+		isChosen := func(user *Answer[map[string]addon.Pin]) bool { return user.Config.Position() == config.Position() }
+		if config.VersionStandsAt(entry.addon) == entry.at && !slices.ContainsFunc(entry.users, isChosen) {
+			return config
+		}
+	}
+	return nil
 }
 
 func sharedEntries(resolved []*Answer[map[string]addon.Pin]) (entries []*sharedEntry) {
@@ -93,7 +111,8 @@ func (e *sharedEntry) choose() Pinned {
 }
 
 // VersionsIn returns the exact versions of the one config in a file, which may be a base, and notes on the entries that have none.
-func VersionsIn(ctx context.Context, path string, stdin io.Reader) (versions map[string]string, notes []string, err error) {
+// It has to have one for each of names.
+func VersionsIn(ctx context.Context, path string, names []string, stdin io.Reader) (versions map[string]string, notes []string, err error) {
 	files, err := Load(ctx, []string{path}, stdin, apis.Loader{NamesOnly: true, SkipServiceAccounts: true, MayBeBase: true})
 	if err != nil {
 		return nil, nil, err
@@ -108,6 +127,11 @@ func VersionsIn(ctx context.Context, path string, stdin io.Reader) (versions map
 		versions[entry.Name] = string(spec.Exact())
 		if spec.Exact() == "" {
 			notes = append(notes, fmt.Sprintf("%s is left, as %s has no exact version of it; pin that file first", entry.Name, displayName(path)))
+		}
+	}
+	for _, name := range names {
+		if versions[name] == "" {
+			return nil, nil, apis.Refuse(fmt.Sprintf("%s has no exact version of %s", displayName(path), name), "pin that file first")
 		}
 	}
 	return versions, notes, nil

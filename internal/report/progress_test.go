@@ -1,6 +1,7 @@
 package report
 
 import (
+	"log"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -45,4 +46,11 @@ func TestALiveLineFitsTheTerminal(t *testing.T) {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	})
+}
+
+func TestLiveLinesTakeAtMostHalfOfTheWindow(t *testing.T) {
+	s := &screen{printer: Printer{Height: 24}, activities: make([]*activity, 80)}
+	if got, want := s.line(s.mostLines()-1, 80), "  and 69 more"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
 }

@@ -53,6 +53,7 @@ func (a *Account) Listen(addr string) (*Server, error) {
 			"AWS_ENDPOINT_URL=" + url,
 			"AWS_ENDPOINT_URL_STS=" + url, // the clients that fetch a profile's credentials ignore the first
 			"AWS_REGION=" + a.opts.Region,
+			"AWS_DEFAULT_REGION=" + a.opts.Region, // for version 1 of the AWS CLI
 			"AWS_ACCESS_KEY_ID=" + accessKeyID,
 			"AWS_SECRET_ACCESS_KEY=" + secretAccessKey,
 			"AWS_EC2_METADATA_DISABLED=true",

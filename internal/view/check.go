@@ -33,6 +33,8 @@ type Readiness struct {
 	To     version.Version `json:"to,omitzero"`
 	Blocks bool            `json:"blocks"`
 	Advice string          `json:"advice,omitzero"`
+	// IsEarly says that the file's version is offered only on the other Kubernetes version.
+	IsEarly bool `json:"-"`
 }
 
 // When is one side of the control plane's upgrade.
@@ -94,7 +96,7 @@ func Check(s *state.Snapshot, needs *state.Needs, config *apis.ClusterConfig, ku
 			r.When, r.To = After, spec.Exact()
 		}
 		if isForAfter {
-			r.Version = spec.Exact()
+			r.Version, r.IsEarly = spec.Exact(), true
 		}
 		problems, all = append(problems, here.Problems...), append(all, r)
 	}
@@ -114,7 +116,11 @@ func upgradeWarnings(all []Readiness, from, to string) (warnings []string) {
 	if steps := version.Version(from + ".0").MinorsBehind(to); steps > 1 {
 		warnings = append(warnings, fmt.Sprintf("this skips a minor version: EKS goes from %s to %s in %d upgrades, so check each in turn", from, to, steps))
 	}
+	hasMoveBefore := slices.ContainsFunc(all, func(r Readiness) bool { return r.When == Before })
 	for _, r := range all {
+		if r.IsEarly && hasMoveBefore {
+			warnings = append(warnings, fmt.Sprintf("update refuses %s %s until the control plane is on %s, so keep that pin for a later commit", r.Name, r.Version, to))
+		}
 		if warning := plan.KubeProxySkew(r.Name, r.Installed, from); warning != "" {
 			warnings = append(warnings, warning)
 		}

@@ -1,6 +1,8 @@
 package addon_test
 
 import (
+	"errors"
+	"strings"
 	"testing"
 
 	"github.com/addonctl/addonctl/internal/sandbox"
@@ -25,6 +27,15 @@ func TestCheck(t *testing.T) {
 		w.equal("with a file that is not applied", check(w.config(body)).Advice, "the cluster still runs v1.11.4-eksbuild.2: run update first")
 		w.converges(body)
 		w.equal("once it is applied", check(w.config(body)).Blocks, false)
+	})
+}
+
+func TestCheckWarnsOfASkippedMinorAndOfKubeProxysSkew(t *testing.T) {
+	inWorldOf(t, realistic(), sandbox.ClusterSpec{Name: "prod", Version: "1.33"}, func(w *world) {
+		w.prod.AddAddon(sandbox.Addon{Name: "kube-proxy", Version: "v1.34.0-eksbuild.2"})
+		upgrade, err := w.client().Check(w.Context(), apis.New("prod", ""), "1.35")
+		w.equal("error", err, nil)
+		w.says(run{err: errors.New(strings.Join(upgrade.Warnings, "\n"))}, "skips a minor version", "kube-proxy")
 	})
 }
 

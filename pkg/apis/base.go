@@ -123,7 +123,8 @@ func (b *Bases) chain(start document, folder string) (chain []document, problems
 			return Problems{{Position: Position{current.file, named.Line, named.Column}, Field: AnnotationField(AnnotationBase), Message: message, Remedy: remedy}}
 		}
 		path := strings.TrimSpace(named.Value)
-		name := filepath.Join(folder, path)
+		resolved, _ := filepath.EvalSymlinks(folder) // as the system takes .. after a link
+		name := filepath.Join(cmp.Or(resolved, folder), path)
 		switch {
 		case path == "" || filepath.IsAbs(path):
 			return nil, refuse("is not a path relative to this file", "write it like ../bases/prod.yaml")
@@ -164,15 +165,15 @@ func (c *ClusterConfig) Addon(name string) *Addon {
 	return nil
 }
 
-// VersionStandsAt returns the document that gives a listed add-on its version or, if none does, the furthest one that lists it.
+// VersionStandsAt returns the document that gives a listed add-on its version or, if none does, the nearest one that lists it.
 func (c *ClusterConfig) VersionStandsAt(addon string) (at Position) {
 	for _, layer := range c.Layers() {
 		entry := layer.Addon(addon)
-		if entry != nil {
-			at = layer.Position()
-		}
 		if entry != nil && entry.Version != "" {
-			break
+			return layer.Position()
+		}
+		if entry != nil {
+			at = cmp.Or(at, layer.Position())
 		}
 	}
 	return at

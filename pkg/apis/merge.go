@@ -58,7 +58,7 @@ func (m *merger) copyOf(node *yaml.Node, file string) *yaml.Node {
 }
 
 func removeKey(mapping *yaml.Node, key string) bool {
-	if mapping == nil {
+	if mapping == nil || mapping.Kind != yaml.MappingNode {
 		return false
 	}
 	i := yamledit.Index(mapping, key)
@@ -92,7 +92,8 @@ var identities = map[string]func(*yaml.Node) string{
 
 // over returns a node with what it leaves out taken from its base, which may be nil. path has no indexes.
 func (m *merger) over(base, node *yaml.Node, path string) *yaml.Node {
-	isPolicy := strings.HasSuffix(path, "].attachPolicy") || strings.HasSuffix(path, "].permissionPolicy") || strings.HasSuffix(path, "].policy")
+	_, key, _ := strings.Cut(path[strings.LastIndex(path, "]")+1:], ".")
+	isPolicy := key == "policy" || slices.Contains(policyFields, key)
 	switch {
 	case base == nil || yamltree.IsEmpty(base):
 	case yamltree.IsEmpty(node):
@@ -105,6 +106,7 @@ func (m *merger) over(base, node *yaml.Node, path string) *yaml.Node {
 				Message: fmt.Sprintf("this is %s, but %s has %s here", kindNames[node.Kind], m.files[base], kindNames[base.Kind])})
 		}
 	case len(node.Content) == 0 && (isPolicy || path == addonAssociations): // which clears it
+	case strings.HasSuffix(key, ".Statement"): // one statement stands for a list
 	case node.Kind == yaml.MappingNode:
 		m.mappingOver(base, node, path)
 	case identities[path] != nil:
@@ -138,12 +140,37 @@ func (m *merger) entriesOver(base, node *yaml.Node, path string) {
 		i, merges := inBase[identity]
 		delete(inBase, identity) // an entry that is there twice is an error, as in any file
 		if merges && entry.Kind == yaml.MappingNode {
+			dropOtherRoleSource(entries[i], entry)
 			entries[i] = m.over(entries[i], entry, path+"[]")
 		} else {
 			entries = append(entries, entry)
 		}
 	}
 	node.Content = entries
+}
+
+// An entry's role is named by one of roleARNFields, or made from policyFields and madeRoleFields.
+var (
+	roleARNFields  = []string{"roleARN", "serviceAccountRoleARN", "attachRoleARN"}
+	policyFields   = []string{"attachPolicyARNs", "attachPolicy", "permissionPolicyARNs", "permissionPolicy", "wellKnownPolicies"}
+	madeRoleFields = []string{"roleName", "permissionPolicyName", "permissionsBoundaryARN", "permissionsBoundary", "subjectPattern"}
+)
+
+// dropOtherRoleSource lets an entry name a role where its base has policies, and the other way round.
+func dropOtherRoleSource(base, entry *yaml.Node) {
+	isSet := func(key string) bool { return child(entry, key) != nil && !yamltree.IsEmpty(child(entry, key)) }
+	var dropped []string
+	if slices.ContainsFunc(roleARNFields, isSet) {
+		dropped = slices.Concat(policyFields, madeRoleFields)
+		if child(entry, "serviceAccountRoleARN") != nil { // an add-on's boundary is for its associations' roles too
+			dropped = policyFields
+		}
+	} else if slices.ContainsFunc(policyFields, isSet) {
+		dropped = roleARNFields
+	}
+	for _, key := range dropped {
+		removeKey(base, key)
+	}
 }
 
 // valuesOver returns a side that cannot be read as it is, so that validation points to it.
