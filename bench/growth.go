@@ -24,6 +24,7 @@ func growthWorkloads() []workload {
 	add("check-clusters", 50, "", manyClusters, "check", "-f", configFolder, "--kubernetes-version", "1.35")
 	add("plan-associations", 100, "", silent(manyAssociations), "plan", "-f", configPath("prod"))
 	add("plan-pods", 2000, "", manyPods, "plan", "-f", configPath("prod"), "--restart")
+	add("audit-pods", 2000, "", manyPods, "audit", "--cluster", "prod", "--ignore", "unused-role")
 	add("export-associations", 100, "", manyAssociations, "export", "--cluster", "prod")
 	add("update-stacks", 200, "", manyStacks, "update", "-f", configPath("prod"), "--wait")
 	add("validate-file", 100, "KB", silent(largeFile), "validate", "-f", configPath("prod"))

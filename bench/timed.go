@@ -27,13 +27,6 @@ type task struct {
 	verify func(output string) error
 }
 
-const (
-	fleetSize       = 50
-	eksCallsASecond = 40 // AWS publishes no limits; these are assumed
-	cfnCallsASecond = 20
-	iamCallsASecond = 20
-)
-
 func timedWorkloads() []workload {
 	return []workload{
 		{name: "noop", timed: true, arrange: noop},
@@ -41,7 +34,12 @@ func timedWorkloads() []workload {
 		{name: "identity", timed: true, arrange: identity},
 		{name: "restart", timed: true, arrange: restart},
 		{name: "migration", timed: true, arrange: migration},
-		{name: "fleet", timed: true, arrange: fleet, rateLimits: map[string]float64{"eks": eksCallsASecond, "cloudformation": cfnCallsASecond, "iam": iamCallsASecond}},
+		{name: "fleet", timed: true, arrange: fleet, rateLimits: rateLimits},
+		{name: "rollout", timed: true, arrange: rollout, rateLimits: rateLimits},
+		{name: "wide", timed: true, arrange: wide},
+		{name: "roles", timed: true, arrange: roles, rateLimits: rateLimits},
+		{name: "rebind", timed: true, arrange: rebind, rateLimits: rateLimits},
+		{name: "prune", timed: true, arrange: prune, rateLimits: rateLimits},
 	}
 }
 
@@ -59,13 +57,6 @@ func noop(s *scene) task {
 func upgrade(s *scene) task {
 	s.addUsualCluster("prod", newest)
 	return s.versionsTask(newest, s.timing.RolloutOf[cni])
-}
-
-// fleet has nothing to change in many clusters. Its floor is the time that IAM's
-// rate limit takes to admit three reads for each of their three roles, after the first burst.
-func fleet(s *scene) task {
-	s.addFleet(fleetSize, previous)
-	return s.versionsTask(previous, (fleetSize*3*3-2*iamCallsASecond)*time.Second/iamCallsASecond)
 }
 
 const (

@@ -43,8 +43,7 @@ func (t *target) addFiles(command *cobra.Command) {
 
 func (t *target) addFleet(command *cobra.Command) {
 	t.addFiles(command)
-	t.bound = fleet.DefaultBound
-	command.Flags().Var(positiveInt(&t.bound), "max-clusters", "how many clusters to work on at once")
+	command.Flags().Var(positiveInt(&t.bound), "max-clusters", "how many clusters to work on at once; by default a whole wave")
 }
 
 func (t *target) addSkip(command *cobra.Command) {

@@ -149,7 +149,7 @@ func (d *addonDriver) update(ctx context.Context) (result switchResult, err erro
 			return notWaitedFor, nil
 		}
 		check := d.newHealthCheck(call, live)
-		check.update, err = d.followUpdate(ctx, d.outcome.UpdateID)
+		check.update, err = d.followUpdate(ctx, d.outcome.UpdateID, i == len(d.steps.Calls)-1)
 		if err != nil {
 			return 0, err
 		}

@@ -22,18 +22,21 @@ const (
 	degradedWait = time.Minute
 	// healthInterval is how often an add-on's health is read while its update runs.
 	healthInterval = 20 * time.Second
+	// A poll that takes this long has waited in a queue. That read is then left out, as it is only for the progress line.
+	queued = 500 * time.Millisecond
 )
 
 // followUpdate waits for an update by its ID, since the add-on's own status may be stale.
-func (d *addonDriver) followUpdate(ctx context.Context, id string) (update *state.Update, err error) {
+func (d *addonDriver) followUpdate(ctx context.Context, id string, isLastCall bool) (update *state.Update, err error) {
 	cluster, sent, healthRead := d.plan.Cluster.Name, time.Now(), time.Now()
-	err = poll.Until(ctx, "update "+id, poll.Rollout, d.options.Timeout, func(ctx context.Context) (bool, error) {
+	check := func(ctx context.Context) (bool, error) {
+		asked := time.Now()
 		update, err = d.aws.Update(ctx, cluster, d.name(), id)
 		if update == nil && err == nil && time.Since(sent) > poll.StaleWindow {
 			return false, errors.New("EKS no longer knows update " + id + ", so the add-on or the cluster was deleted meanwhile")
 		}
 		var live *state.Addon
-		if update.InProgress() && time.Since(healthRead) > healthInterval {
+		if update.InProgress() && time.Since(healthRead) > healthInterval && time.Since(asked) < queued {
 			healthRead = time.Now()
 			live, _ = d.aws.DescribeAddon(ctx, cluster, d.name())
 		}
@@ -41,7 +44,12 @@ func (d *addonDriver) followUpdate(ctx context.Context, id string) (update *stat
 			d.reportHealth(ctx, live)
 		}
 		return update != nil && !update.InProgress(), err
-	})
+	}
+	if isLastCall && d.endsWithSwitch() {
+		err = d.lastWaits.Until(ctx, "update "+id, d.options.Timeout, check)
+	} else {
+		err = poll.Until(ctx, "update "+id, poll.Rollout, d.options.Timeout, check)
+	}
 	return update, err
 }
 

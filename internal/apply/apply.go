@@ -17,6 +17,7 @@ import (
 	"github.com/addonctl/addonctl/internal/observe"
 	"github.com/addonctl/addonctl/internal/parallel"
 	"github.com/addonctl/addonctl/internal/plan"
+	"github.com/addonctl/addonctl/internal/poll"
 	"github.com/addonctl/addonctl/internal/state"
 	"github.com/addonctl/addonctl/pkg/cfn"
 )
@@ -64,7 +65,9 @@ type run struct {
 	// hasDependants marks the changes that are waited for even with NoWait.
 	hasDependants           map[state.ID]bool
 	writeSlots, deleteSlots *semaphore.Weighted
-	agent                   parallel.Cache[struct{}, *state.Addon]
+	// lastWaits are the rollouts that nothing follows.
+	lastWaits *poll.Group
+	agent     parallel.Cache[struct{}, *state.Addon]
 }
 
 // Apply carries out a plan. A failure stops only what depends on it, and is
@@ -78,7 +81,8 @@ func Apply(ctx context.Context, reader *observe.Reader, p *plan.Plan, options Op
 	started := time.Now()
 	var running sync.WaitGroup
 	for i, change := range p.Changes {
-		running.Go(func() { result.Outcomes[i] = r.carryOut(ctx, change) })
+		job := awsx.NewJob(ctx, r.lengthOf(change))
+		running.Go(func() { result.Outcomes[i] = r.carryOut(job, change) })
 	}
 	running.Wait()
 	// One change can break an add-on that was confirmed earlier, or that was not changed at all.
@@ -94,6 +98,7 @@ func newRun(reader *observe.Reader, p *plan.Plan, options Options) *run {
 		aws: reader, stacks: reader.Stacks, plan: p, options: options,
 		switches: map[state.ID]*switchSignal{}, unannotated: map[state.ID]*switchSignal{}, hasDependants: map[state.ID]bool{},
 		writeSlots:  semaphore.NewWeighted(int64(cmp.Or(options.Parallelism, DefaultParallelism))),
+		lastWaits:   poll.NewGroup(len(p.Changes)),
 		deleteSlots: semaphore.NewWeighted(awsx.MaxInFlight),
 	}
 	r.stacks.Timeout, r.stacks.ServiceRoleARN = options.Timeout, options.CloudFormationRoleARN

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/addonctl/addonctl/internal/parallel"
 	"github.com/addonctl/addonctl/internal/plan"
@@ -77,6 +78,9 @@ func (t *task) writeStacks(ctx context.Context, writes []plan.StackWrite) error 
 	})
 	for i, name := range names {
 		t.roleARNs[name] = arns[i]
+		if len(names) == 1 && byStack[name][0].Before == nil && err == nil {
+			t.created[name] = time.Now()
+		}
 	}
 	return err
 }
@@ -133,9 +137,16 @@ func (t *task) liveRole(ctx context.Context, arn string) (live *policy.Role, err
 	return live, err
 }
 
+// justRead is how long the read that ended a stack's creation stands in for another.
+const justRead = 3 * time.Second
+
+func (t *task) notJustCreated() []string {
+	return slices.DeleteFunc(slices.Clone(t.change.Roles.Bind), func(name string) bool { return time.Since(t.created[name]) < justRead })
+}
+
 // checkBoundStacks fails with cfn.ErrConflict if someone has begun to retire a role that the change binds.
-func (t *task) checkBoundStacks(ctx context.Context) error {
-	return parallel.Each(ctx, t.change.Roles.Bind, func(ctx context.Context, name string) error {
+func (t *task) checkBoundStacks(ctx context.Context, names []string) error {
+	return parallel.Each(ctx, names, func(ctx context.Context, name string) error {
 		stack, err := t.stacks.Describe(ctx, name)
 		if err == nil && (stack == nil || stack.Deleting() || !stack.Protected) {
 			return fmt.Errorf("%s: %w", name, cfn.ErrConflict)

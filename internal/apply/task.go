@@ -52,6 +52,8 @@ type task struct {
 	// roleARNs holds the role of each stack that the task wrote.
 	roleARNs                map[string]string
 	isRollback, hasRepaired bool
+	// created holds when each stack that the task created was read as complete.
+	created map[string]time.Time
 	// rollingBack are the failed add-ons that may go back to one of the task's old roles.
 	rollingBack []state.ID
 	// association is the task's standalone one after the switch, and associationWritten is when the task wrote it, by this machine's clock.
@@ -61,7 +63,7 @@ type task struct {
 
 // carryOut runs a change to its end.
 func (r *run) carryOut(ctx context.Context, change *plan.Change) Outcome {
-	t := &task{run: r, reporter: newReporter(r, change), input: r.plan.Input, change: change, roleARNs: map[string]string{}}
+	t := &task{run: r, reporter: newReporter(r, change), input: r.plan.Input, change: change, roleARNs: map[string]string{}, created: map[string]time.Time{}}
 	result, err := t.execute(ctx)
 	r.switches[change.ID].set(switched{})
 	r.unannotated[change.ID].set(switched{})
@@ -200,21 +202,26 @@ func (t *task) switchOver(ctx context.Context, d driver) (switchResult, error) {
 	if err := t.waitForPrerequisites(ctx); err != nil {
 		return 0, err
 	}
+	result, err := t.switchInSlot(ctx, d)
+	if err != nil {
+		return 0, err
+	}
+	// Another job may have retired a role just as it was being bound.
+	return result, t.checkBoundStacks(ctx, t.change.Roles.Bind)
+}
+
+func (t *task) switchInSlot(ctx context.Context, d driver) (switchResult, error) {
 	if t.change.Steps.Writes() {
 		if err := t.writeSlots.Acquire(ctx, 1); err != nil {
 			return 0, err
 		}
 		defer t.writeSlots.Release(1)
 	}
-	if err := parallel.Do(ctx, t.waitForAgent, t.checkBoundStacks); err != nil {
+	checkStacks := func(ctx context.Context) error { return t.checkBoundStacks(ctx, t.notJustCreated()) }
+	if err := parallel.Do(ctx, t.waitForAgent, checkStacks); err != nil {
 		return 0, err
 	}
-	result, err := d.switchOver(ctx)
-	if err != nil {
-		return 0, err
-	}
-	// Another job may have retired a role just as it was being bound.
-	return result, t.checkBoundStacks(ctx)
+	return d.switchOver(ctx)
 }
 
 // followsRollouts reports whether to see the change's last rollout through.

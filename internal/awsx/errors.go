@@ -35,7 +35,7 @@ func IsExpired(err error) bool {
 // IsTransient reports whether a call ran out of retries.
 func IsTransient(err error) bool {
 	_, exhausted := errors.AsType[*retry.MaxAttemptsError](err)
-	return exhausted
+	return exhausted && !IsExpired(err)
 }
 
 // Explain returns an error's text with the call named by its IAM action, and without the SDK's request details.

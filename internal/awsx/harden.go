@@ -20,6 +20,8 @@ const (
 	firstBackoff   = 100 * time.Millisecond
 	longestBackoff = 5 * time.Second
 	attemptTimeout = 15 * time.Second
+	// attemptsIfExpired is enough for credentials that can be renewed.
+	attemptsIfExpired = 3
 )
 
 // Harden returns a config whose calls survive faults. They are paced by a
@@ -39,7 +41,10 @@ func Harden(config aws.Config) aws.Config {
 	return config
 }
 
-func backoff(attempt int, _ error) (time.Duration, error) {
+func backoff(attempt int, err error) (time.Duration, error) {
+	if IsExpired(err) && attempt >= attemptsIfExpired {
+		return 0, err
+	}
 	ceiling := min(firstBackoff<<min(attempt, maxAttempts), longestBackoff)
 	return ceiling/4 + rand.N(ceiling*3/4), nil
 }

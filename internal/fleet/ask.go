@@ -10,10 +10,13 @@ import (
 	"github.com/addonctl/addonctl/pkg/apis"
 )
 
-// Each calls work for every item, up to bound at once.
+// readBound is how many clusters are read at once. More would only take memory.
+const readBound = 50
+
+// Each calls work for every item, up to bound at once, or else readBound.
 func Each[T any](items []T, bound int, work func(T)) {
 	var group errgroup.Group
-	group.SetLimit(cmp.Or(bound, DefaultBound))
+	group.SetLimit(cmp.Or(bound, readBound))
 	for _, item := range items {
 		group.Go(func() error {
 			work(item)

@@ -8,18 +8,16 @@ import (
 	"slices"
 	"time"
 
+	"github.com/addonctl/addonctl/internal/awsx"
 	"github.com/addonctl/addonctl/pkg/addon"
 	"github.com/addonctl/addonctl/pkg/apis"
 )
-
-// DefaultBound is how many clusters are worked on at once.
-const DefaultBound = 50
 
 // Run is one pass of the pipeline over a fleet.
 type Run struct {
 	Planning addon.Options
 	Applying addon.ApplyOptions
-	// Bound limits the clusters under way at once.
+	// Bound, unless zero, limits the clusters under way at once.
 	Bound int
 	// Soak is how long a wave's add-ons have to stay healthy before the run goes on.
 	Soak time.Duration
@@ -102,6 +100,7 @@ func (r *Run) newReports(members []Member) []*Report {
 func (r *Run) plan(ctx context.Context, reports []*Report) {
 	r.batch(reports)
 	Each(reports, r.Bound, func(report *Report) {
+		ctx := awsx.NewJob(ctx, 0)
 		if report.Saved != nil {
 			report.Plan, report.Err = report.Client.Resume(ctx, report.Config, *report.Saved)
 		} else {
@@ -127,7 +126,7 @@ func (r *Run) apply(ctx context.Context, wave []*Report, isLast bool) {
 	options := r.Applying
 	options.NoWait = options.NoWait && isLast // the next wave depends on this one's health
 	options.Plans = r.plans
-	Each(wave, r.Bound, func(report *Report) { report.Result, report.Err = report.Client.Apply(ctx, report.Plan, options) })
+	Each(wave, cmp.Or(r.Bound, len(wave)), func(report *Report) { report.Result, report.Err = report.Client.Apply(ctx, report.Plan, options) })
 
 	// Apply has checked each cluster when that ended, which may be long before the wave did.
 	mayHaveChanged := !isLast && len(wave) > 1 && slices.ContainsFunc(wave, (*Report).MayHaveWritten)

@@ -33,7 +33,7 @@ func NewClient(config aws.Config) *Client {
 	hardened := awsx.Harden(config)
 	return &Client{
 		Config: config, EKS: eks.NewFromConfig(hardened), IAM: iam.NewFromConfig(hardened),
-		Stacks: cfn.Client{API: cloudformation.NewFromConfig(hardened)},
+		Stacks: cfn.Client{API: cloudformation.NewFromConfig(hardened), Waits: &cfn.Waits{}},
 	}
 }
 

@@ -32,6 +32,8 @@ const (
 	factsPerArrival = 32
 	// fewAssociations is how many are looked up one by one before a listing is cheaper.
 	fewAssociations = 10
+	// manyStacks is the same for a plan that needs more stacks than its file names, as a prune does.
+	manyStacks = 100
 )
 
 // session is one call of Read.
@@ -40,10 +42,10 @@ type session struct {
 	purpose  Purpose
 	snapshot *state.Snapshot // only Read's own goroutine touches its facts
 
-	associationsWanted atomic.Int64
-	cluster            parallel.Cache[struct{}, *state.Cluster]
-	associationList    parallel.Cache[struct{}, associationList]
-	associations       parallel.Cache[string, *state.Association] // by EKS's ID
+	associationsWanted, stacksWanted atomic.Int64
+	cluster                          parallel.Cache[struct{}, *state.Cluster]
+	associationList                  parallel.Cache[struct{}, associationList]
+	associations                     parallel.Cache[string, *state.Association] // by EKS's ID
 }
 
 // result is a finished read. store puts its fact into the snapshot.
@@ -104,6 +106,8 @@ func (s *session) newNeeds(missing []state.Need, asked map[state.Need]bool) (add
 		switch need.Table {
 		case &s.snapshot.Associations:
 			s.associationsWanted.Add(1)
+		case &s.snapshot.Stacks:
+			s.stacksWanted.Add(1)
 		case &s.snapshot.AssociationLists:
 			s.associationsWanted.Add(fewAssociations)
 		}

@@ -13,7 +13,7 @@ import (
 )
 
 func (s *session) stack(ctx context.Context, name string) (*state.Stack, error) {
-	if s.ManyStacks && s.purpose == ForPlan {
+	if (s.ManyStacks || s.stacksWanted.Load() > manyStacks) && s.purpose == ForPlan {
 		names, err := s.stackNames.Get(ctx, struct{}{}, func() (state.Fact[[]string], error) { return factOf(s.Stacks.Names(ctx)) })
 		_, listed := slices.BinarySearch(names.Value, name)
 		if err != nil || names.Present && !listed {

@@ -13,10 +13,10 @@ import (
 // Pace is the usual pause between two polls.
 type Pace time.Duration
 
-// Each pace keeps a wait's overshoot near 3% of how long its subject takes.
+// Each pace keeps a wait's overshoot near 2% of how long its subject takes.
 const (
-	Stack   = Pace(time.Second)
-	Rollout = Pace(2400 * time.Millisecond)
+	Stack   = Pace(500 * time.Millisecond)
+	Rollout = Pace(1200 * time.Millisecond)
 )
 
 // StaleWindow is how long after a write a read may still show what came before.
@@ -24,7 +24,9 @@ const StaleWindow = 15 * time.Second
 
 const (
 	firstPause   = 500 * time.Millisecond
-	longestPause = 15 * time.Second
+	longestPause = 20 * time.Second
+	// patience is the part of a long wait that a pause may take, since a few more seconds then hardly count.
+	patience = 150
 )
 
 // TimeoutError means that AWS is still working.
@@ -53,33 +55,53 @@ func Sleep(ctx context.Context, duration time.Duration) error {
 	}
 }
 
+// pauses returns the function that sleeps between two tries, for at most what is left.
+func (p Pace) pauses() pause {
+	next := firstPause
+	return func(ctx context.Context, waited, left time.Duration) error {
+		defer func() { next = min(2*next, max(time.Duration(p), waited/patience), longestPause) }()
+		return Sleep(ctx, min(next, left))
+	}
+}
+
+type pause func(ctx context.Context, waited, left time.Duration) error
+
 // Retry calls try again while it fails in a way that again accepts, until
 // limit has passed since the first failure. It returns the last error.
 func Retry(ctx context.Context, pace Pace, limit time.Duration, again func(error) bool, try func() error) error {
+	return retry(ctx, pace.pauses(), limit, again, try)
+}
+
+func retry(ctx context.Context, sleep pause, limit time.Duration, again func(error) bool, try func() error) error {
 	err := try()
-	start, pause := time.Now(), firstPause
-	for err != nil && again(err) && time.Since(start) < limit {
-		if err := Sleep(ctx, min(pause, limit-time.Since(start))); err != nil {
+	for start := time.Now(); err != nil && again(err) && time.Since(start) < limit; err = try() {
+		if err := sleep(ctx, time.Since(start), limit-time.Since(start)); err != nil {
 			return err
 		}
-		// After minutes of waiting, a few more seconds hardly count.
-		pause = min(2*pause, max(time.Duration(pace), time.Since(start)/60), longestPause)
-		err = try()
 	}
 	return err
 }
 
 var errNotYet = errors.New("not yet")
 
+// Check reports whether a wait is over.
+type Check func(context.Context) (done bool, err error)
+
 // Until calls check until it is done, fails or times out. It keeps polling
 // through an outage, since the work that it watches goes on.
-func Until(ctx context.Context, what string, pace Pace, timeout time.Duration, check func(context.Context) (done bool, err error)) error {
+func Until(ctx context.Context, what string, pace Pace, timeout time.Duration, check Check) error {
+	return until(ctx, what, pace.pauses(), timeout, check)
+}
+
+func until(ctx context.Context, what string, sleep pause, timeout time.Duration, check Check) error {
 	// The margin lets the last poll finish, and cuts it short if it hangs.
 	bounded, cancel := context.WithTimeout(ctx, timeout+2*time.Second)
 	defer cancel()
 	unfinished := func(err error) bool { return errors.Is(err, errNotYet) || awsx.IsTransient(err) }
-	err := Retry(bounded, pace, timeout, unfinished, func() error {
-		done, err := check(bounded)
+	polling := bounded // the first look is part of the work, and later ones give way to that
+	err := retry(bounded, sleep, timeout, unfinished, func() error {
+		done, err := check(polling)
+		polling = awsx.ForPoll(bounded)
 		if err == nil && !done {
 			return errNotYet
 		}

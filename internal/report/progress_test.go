@@ -1,7 +1,6 @@
 package report
 
 import (
-	"log"
 	"strings"
 	"testing"
 	"testing/synctest"

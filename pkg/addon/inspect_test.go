@@ -32,7 +32,7 @@ func TestCheck(t *testing.T) {
 
 func TestCheckWarnsOfASkippedMinorAndOfKubeProxysSkew(t *testing.T) {
 	inWorldOf(t, realistic(), sandbox.ClusterSpec{Name: "prod", Version: "1.33"}, func(w *world) {
-		w.prod.AddAddon(sandbox.Addon{Name: "kube-proxy", Version: "v1.34.0-eksbuild.2"})
+		w.prod.AddAddon(sandbox.Addon{Name: "kube-proxy", Version: "v1.32.0-eksbuild.2"})
 		upgrade, err := w.client().Check(w.Context(), apis.New("prod", ""), "1.35")
 		w.equal("error", err, nil)
 		w.says(run{err: errors.New(strings.Join(upgrade.Warnings, "\n"))}, "skips a minor version", "kube-proxy")

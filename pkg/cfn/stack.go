@@ -14,7 +14,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"github.com/addonctl/addonctl/internal/awsx"
-	"github.com/addonctl/addonctl/internal/poll"
 )
 
 // MaxTemplateBytes is the size of the largest template that can be sent inline.
@@ -30,6 +29,8 @@ type Client struct {
 	ServiceRoleARN string
 	// Timeout bounds each wait.
 	Timeout time.Duration
+	// Waits, if set, lets many waits share their reads.
+	Waits *Waits
 }
 
 // Stack is a stack as it was read.
@@ -156,17 +157,4 @@ func (c Client) Names(ctx context.Context) ([]string, error) {
 	})
 	slices.Sort(names)
 	return names, err
-}
-
-// WaitUntilIdle waits until a stack is no longer busy. It returns nil if the stack is gone.
-func (c Client) WaitUntilIdle(ctx context.Context, name, id string) (*Stack, error) {
-	return c.await(ctx, name, id, func(stack *Stack) bool { return stack == nil || !stack.Busy() })
-}
-
-func (c Client) await(ctx context.Context, name, id string, done func(*Stack) bool) (stack *Stack, err error) {
-	err = poll.Until(ctx, "stack "+name, poll.Stack, c.Timeout, func(ctx context.Context) (bool, error) {
-		stack, err = c.Describe(ctx, id)
-		return err == nil && done(stack), err
-	})
-	return stack, err
 }

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/addonctl/addonctl/internal/sandbox"
+)
+
+const (
+	fleetSize       = 50
+	eksCallsASecond = 40 // AWS publishes no limits; these are assumed
+	cfnCallsASecond = 20
+	iamCallsASecond = 20
+)
+
+var rateLimits = map[string]float64{"eks": eksCallsASecond, "cloudformation": cfnCallsASecond, "iam": iamCallsASecond}
+
+// admits returns how long a rate limit takes to admit some calls, after its first burst.
+func admits(calls, aSecond time.Duration) time.Duration {
+	return (calls - 2*aSecond) * time.Second / aSecond
+}
+
+// fleetReads are three IAM reads for each of a cluster's three roles.
+var fleetReads = admits(fleetSize*3*3, iamCallsASecond)
+
+// fleet has nothing to change in many clusters.
+func fleet(s *scene) task {
+	s.addFleet(fleetSize, previous)
+	return s.versionsTask(previous, fleetReads)
+}
+
+// rollout is upgrade for many clusters. Its floor is their reads, the slowest rollout, and a last read of each add-on.
+func rollout(s *scene) task {
+	s.addFleet(fleetSize, newest)
+	return s.versionsTask(newest, fleetReads+s.timing.RolloutOf[cni]+admits(fleetSize*8, eksCallsASecond))
+}
+
+// wide is upgrade for 500 clusters, with no rate limit. Its floor is the slowest rollout.
+func wide(s *scene) task {
+	s.addFleet(500, newest)
+	return s.versionsTask(newest, s.timing.RolloutOf[cni])
+}
+
+// roles makes 200 associations, each with a role. Its floor is their CreateStack calls and one stack.
+func roles(s *scene) task {
+	const count = 200
+	c, policy := s.addCluster("prod"), s.ManagedPolicy("AmazonS3ReadOnlyAccess")
+	c.AddAddon(sandbox.Addon{Name: agent})
+	s.addEntries(count, fmt.Sprintf("permissionPolicyARNs: [%q]", policy))
+	verify := func(string) error {
+		return expectAssociations(c, count, func(role string) bool { return strings.Contains(role, "eksctl-prod-") })
+	}
+	return task{floor: admits(count, cfnCallsASecond) + s.timing.StackWrite, verify: verify}
+}
+
+const manyBindings = 1000
+
+// rebind gives 1,000 associations another role of the user's. Its floor is three calls
+// for each: a read for the plan, a read to see that nobody has changed it since, and the write.
+func rebind(s *scene) task {
+	c, role := s.addBindings(), s.AddRole(sandbox.Role{Name: "next"})
+	s.addEntries(manyBindings, "roleARN: "+role)
+	verify := func(string) error {
+		return expectAssociations(c, manyBindings, func(bound string) bool { return bound == role })
+	}
+	return task{floor: admits(3*manyBindings, eksCallsASecond), verify: verify}
+}
+
+// prune deletes 1,000 associations. Its floor is that of rebind.
+func prune(s *scene) task {
+	c := s.addBindings()
+	s.configs["prod"] = strings.Replace(s.configs["prod"], "metadata:\n", "metadata:\n  annotations: {addonctl.io/owner: us}\n", 1) + "iam: {podIdentityAssociations: []}\n"
+	verify := func(string) error { return expectAssociations(c, 0, nil) }
+	return task{args: []string{"update", "-f", configPath("prod"), "--prune"}, floor: admits(3*manyBindings, eksCallsASecond), verify: verify}
+}
+
+func (s *scene) addBindings() *sandbox.Cluster {
+	c, role := s.addCluster("prod"), s.AddRole(sandbox.Role{Name: "first"})
+	c.AddAddon(sandbox.Addon{Name: agent})
+	for n := range manyBindings {
+		c.AddAssociation(sandbox.Association{Namespace: "apps", ServiceAccount: appName(n), RoleARN: role, Tags: map[string]string{"addonctl.io/owner": "us"}})
+	}
+	return c
+}
+
+func (s *scene) addEntries(count int, source string) {
+	var entries strings.Builder
+	for n := range count {
+		fmt.Fprintf(&entries, standaloneEntry, appName(n), source)
+	}
+	s.configs["prod"] += standaloneSection + entries.String()
+}
+
+func expectAssociations(c *sandbox.Cluster, count int, isWanted func(role string) bool) error {
+	all := c.Associations()
+	if len(all) != count {
+		return fmt.Errorf("there are %d associations, want %d", len(all), count)
+	}
+	for name, association := range all {
+		if !isWanted(association.RoleARN) {
+			return fmt.Errorf("%s has %s", name, association.RoleARN)
+		}
+	}
+	return nil
+}
