@@ -24,6 +24,8 @@ var (
 	duration       = regexp.MustCompile(`in \d+s`)
 )
 
+const upgradesClusters = `{"Statement": [{"Effect": "Allow", "Action": "eks:UpdateClusterVersion", "Resource": "*"}]}`
+
 const header = "apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\nmetadata: {name: prod}\n"
 
 func must[T any](value T, err error) T {
@@ -47,6 +49,7 @@ func TestDocs(t *testing.T) {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
 			r := &reader{T: t, folder: t.TempDir(), account: must(serve(t.Cleanup))}
+			r.account.SetCallerPolicies(shippedPolicy("update"), upgradesClusters)
 			if err := os.CopyFS(filepath.Join(r.folder, "examples"), os.DirFS("../examples")); err != nil {
 				t.Fatal(err)
 			}

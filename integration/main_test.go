@@ -20,7 +20,7 @@ import (
 var binaryFolder string
 
 func TestMain(m *testing.M) {
-	testenv.Isolate()
+	usersAWS = testenv.Isolate()
 	if err := buildAndRun(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
@@ -65,9 +65,18 @@ type served struct {
 	env      []string
 }
 
+func shippedPolicy(name string) string {
+	return string(must(os.ReadFile("../deploy/iam/" + name + ".json")))
+}
+
+// assumesRoles is what the docs say to add for addonctl.io/role-arn.
+const assumesRoles = `{"Statement": [{"Effect": "Allow", "Action": "sts:AssumeRole", "Resource": "*"}]}`
+
+// serve gives the caller only the rights that are shipped in deploy/iam.
 func serve(cleanUp func(func())) (*served, error) {
 	s := &served{clusters: map[string]*sandbox.Cluster{}}
 	s.Account = sandbox.New(sandbox.Options{LogCalls: true, Timing: sandbox.Timing{Rollout: 100 * time.Millisecond}})
+	s.SetCallerPolicies(shippedPolicy("update"), assumesRoles)
 	for _, name := range []string{"demo", "canary", "prod"} {
 		s.clusters[name] = s.AddSampleCluster(name)
 	}

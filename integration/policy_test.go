@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -72,8 +73,9 @@ func allowedBy(t *testing.T, name string, except ...string) (actions []string) {
 
 func TestThePoliciesAllowJustTheCallsThatTheCodeMakes(t *testing.T) {
 	calls := callsInSource(t)
-	// These two statements are for what AWS does on the caller's behalf.
-	if difference := cmp.Diff(calls, allowedBy(t, "update", "HandRolesToEKS", "WhatCloudFormationDoesAsTheCaller")); difference != "" {
+	// These two statements are for what AWS does on the caller's behalf, and a stack's tags need rights of their own.
+	needed := slices.Sorted(slices.Values(slices.Concat(calls, []string{"cloudformation:TagResource", "cloudformation:UntagResource"})))
+	if difference := cmp.Diff(needed, allowedBy(t, "update", "HandRolesToEKS", "WhatCloudFormationDoesAsTheCaller")); difference != "" {
 		t.Errorf("update.json (-called +allowed):\n%s", difference)
 	}
 	reads := slices.DeleteFunc(calls, func(call string) bool {
@@ -83,5 +85,20 @@ func TestThePoliciesAllowJustTheCallsThatTheCodeMakes(t *testing.T) {
 	})
 	if difference := cmp.Diff(reads, allowedBy(t, "plan")); difference != "" {
 		t.Errorf("plan.json (-called +allowed):\n%s", difference)
+	}
+}
+
+func TestARunFailsWithoutARightThatItsCallsImply(t *testing.T) {
+	for _, action := range []string{"cloudformation:TagResource", "iam:PassRole", "iam:CreateRole"} {
+		t.Run(action, func(t *testing.T) {
+			t.Parallel()
+			account := must(serve(t.Cleanup))
+			account.SetCallerPolicies(strings.ReplaceAll(shippedPolicy("update"), action, "none"))
+			command := exec.CommandContext(t.Context(), binary(), "update", "-f", "../examples/cluster.yaml")
+			command.Env = account.env
+			if out, err := command.CombinedOutput(); err == nil || !strings.Contains(string(out), "not authorized to perform: "+action) {
+				t.Errorf("%v\n%s", err, out)
+			}
+		})
 	}
 }

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -29,6 +30,7 @@ func TestTheWorkflowsCommandsRun(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, job := range []string{"pull-request", "plan", "update", "drift"} {
+		account.SetCallerPolicies(shippedPolicy(cmp.Or(map[string]string{"update": "update"}[job], "plan")))
 		for _, step := range workflow.Jobs[job].Steps {
 			if !strings.Contains(step.Run, "./addonctl ") {
 				continue

@@ -8,6 +8,7 @@ import (
 
 func (a *app) exportCommand() *cobra.Command {
 	var t target
+	var showSecrets bool
 	command := &cobra.Command{
 		Use:     "export",
 		Short:   "Print a ClusterConfig of a cluster's add-ons, associations and IRSA service accounts",
@@ -18,7 +19,11 @@ func (a *app) exportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			config, notes, err := member.Client.Export(command.Context(), member.Config)
+			export := member.Client.Export
+			if showSecrets {
+				export = member.Client.ExportWithSecrets
+			}
+			config, notes, err := export(command.Context(), member.Config)
 			if err != nil {
 				return inCluster(member, err)
 			}
@@ -27,6 +32,7 @@ func (a *app) exportCommand() *cobra.Command {
 		},
 	}
 	t.addCluster(command)
+	command.Flags().BoolVar(&showSecrets, "show-secrets", false, "also print the values that look like secrets")
 	addOutput(command, outputYAML, outputJSON)
 	return command
 }

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"io"
 	"os"
 
@@ -32,21 +34,39 @@ type app struct {
 func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	ctx, stop := untilSignalled()
 	defer stop()
-	a := &app{stdin: stdin, stdout: report.Printer{Out: stdout}, stderr: report.Printer{Out: stderr}}
+	results := &checkedWriter{out: stdout}
+	a := &app{stdin: stdin, stdout: report.Printer{Out: results}, stderr: report.Printer{Out: stderr}}
+	a.stdout.Width, a.stdout.Height = terminalSize(stdout)
+	a.stderr.Width, a.stderr.Height = terminalSize(stderr)
 	root := a.rootCommand()
 	root.SetArgs(joinWaitValue(args))
-	root.SetOut(stdout)
+	root.SetOut(results)
 	root.SetErr(stderr)
 	command, err := root.ExecuteContextC(ctx)
-	if err == nil {
-		return a.code
-	}
-	if !a.accepted {
+	if err != nil && !a.accepted {
 		err = usageError(command, err)
 		a.output = outputIn(args)
 	}
-	a.fail(ctx, verb(command), err)
+	if err != nil && !errors.Is(err, results.err) {
+		a.fail(ctx, verb(command), err)
+	}
+	if results.err != nil {
+		a.stderr.Say("✗ the output could not be written: %v", results.err)
+		return exitFailed
+	}
 	return a.code
+}
+
+// checkedWriter remembers its first error.
+type checkedWriter struct {
+	out io.Writer
+	err error
+}
+
+func (w *checkedWriter) Write(text []byte) (int, error) {
+	n, err := w.out.Write(text)
+	w.err = cmp.Or(w.err, err)
+	return n, err
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -94,7 +114,6 @@ func (a *app) setUp(command *cobra.Command) (err error) {
 		a.output = output.Value.String()
 	}
 	for _, printer := range []*report.Printer{&a.stdout, &a.stderr} {
-		printer.Width, printer.Height = terminalSize(printer.Out)
 		if printer.Color, err = usesColor(a.color, printer.Width > 0); err != nil {
 			return err
 		}

@@ -19,6 +19,12 @@ const (
 	sampleRegion  = "us-west-2"
 )
 
+// waysToAWS are the variables that would win over those that the sandbox sets.
+var waysToAWS = []string{
+	"AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_SESSION_TOKEN", "AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE",
+	"AWS_IGNORE_CONFIGURED_ENDPOINT_URLS", "AWS_ENDPOINT_URL_EKS", "AWS_ENDPOINT_URL_IAM", "AWS_ENDPOINT_URL_CLOUDFORMATION",
+}
+
 func (a *app) sandboxCommand() *cobra.Command {
 	var address string
 	var clusters []string
@@ -48,7 +54,7 @@ environment that points addonctl, eksctl, Terraform or the AWS CLI at it.`,
 			if err != nil {
 				return apis.Refuse(err.Error(), "choose another --listen")
 			}
-			a.stdout.Say("unset AWS_PROFILE AWS_SESSION_TOKEN; export %s", strings.Join(server.Env, " "))
+			a.stdout.Say("unset %s; export %s", strings.Join(waysToAWS, " "), strings.Join(server.Env, " "))
 			a.stderr.Say("Sandbox: serving a simulated AWS account at %s, with cluster %s", server.URL, strings.Join(clusters, ", "))
 			<-command.Context().Done()
 			return server.Close()

@@ -134,7 +134,8 @@ func (a *app) connect(ctx context.Context, configs ...*apis.ClusterConfig) ([]fl
 
 // connectBy chooses between AWS and the sandbox, where each cluster that is asked for turns out to exist.
 func (a *app) connectBy(connect func(*fleet.Connector) ([]fleet.Member, error)) ([]fleet.Member, error) {
-	dial, simulated := fleet.DialAWS, &simulation{}
+	dialer := &fleet.Dialer{Stdin: a.stdin, Prompt: func(text string) { a.stderr.Say("%s", text) }}
+	dial, simulated := dialer.Dial, &simulation{}
 	if a.sandboxed {
 		dial = simulated.dial
 	}

@@ -35,7 +35,7 @@ func (t *task) narrow(ctx context.Context) error {
 	for _, other := range sharing {
 		t.unannotated[other].wait()
 	}
-	if isFree, err := t.proveUnused(ctx, n, plan.CanNarrowTrust); !isFree {
+	if isFree, err := t.proveUnused(ctx, n, plan.CanNarrowTrust, func(*state.Snapshot, *state.Needs) {}); !isFree {
 		return err
 	}
 	return t.writeStacks(ctx, []plan.StackWrite{*n.Write})
@@ -46,20 +46,21 @@ func (t *task) endMove(ctx context.Context, n *plan.Narrowing) (hasEnded bool, e
 	if err := t.waitForWebhook(ctx, cmp.Or(t.associationWritten, cmp.Or(t.association, &state.Association{}).Created)); err != nil {
 		return false, err
 	}
-	if isFree, err := t.proveUnused(ctx, n, plan.CanEndMove); !isFree || !n.Unannotate {
-		return isFree, err
-	}
 	var account *state.ServiceAccount
 	var association *state.Association
-	snapshot := t.newSnapshot()
-	err = t.readFresh(ctx, snapshot, func(needs *state.Needs) {
-		accounts, _ := snapshot.ServiceAccounts.Require(needs, n.Account.Namespace)
-		association, _ = snapshot.Associations.Require(needs, t.change.ID)
-		account = accounts[n.Account]
+	var denied *state.Denial
+	isFree, err := t.proveUnused(ctx, n, plan.CanEndMove, func(snapshot *state.Snapshot, needs *state.Needs) {
+		if n.Unannotate {
+			accounts, _ := snapshot.ServiceAccounts.Want(needs, n.Account.Namespace)
+			association, _ = snapshot.Associations.Require(needs, t.change.ID)
+			account, denied = accounts.Value[n.Account], accounts.Denied
+		}
 	})
 	switch {
-	case err != nil:
-		return false, err
+	case !isFree || !n.Unannotate:
+		return isFree, err
+	case denied != nil:
+		return false, denied
 	case association == nil: // another job has rolled the move back
 		return false, errChanged
 	case !account.RoleIsOurs() || policy.KeyOf(account.Role()) != policy.KeyOf(n.RoleARN):
@@ -76,11 +77,15 @@ func (t *task) endMove(ctx context.Context, n *plan.Narrowing) (hasEnded bool, e
 	return err == nil, err
 }
 
-// proveUnused reports whether a check finds no reason on fresh reads, and warns of any that it finds.
-func (t *task) proveUnused(ctx context.Context, n *plan.Narrowing, check func(*plan.Narrowing, plan.Evidence) []plan.Reason) (bool, error) {
+// proveUnused reports whether a check finds no reason on fresh reads, and warns of any that it finds. wantMore adds to those reads.
+func (t *task) proveUnused(ctx context.Context, n *plan.Narrowing, check func(*plan.Narrowing, plan.Evidence) []plan.Reason, wantMore func(*state.Snapshot, *state.Needs)) (bool, error) {
 	reasons, err := t.retryOncePodsEnd(ctx, func() ([]plan.Reason, error) {
 		snapshot := t.newSnapshot()
-		if err := t.readFresh(ctx, snapshot, func(needs *state.Needs) { plan.WantIRSAUsers(snapshot, needs) }); err != nil {
+		err := t.readFresh(ctx, snapshot, func(needs *state.Needs) {
+			plan.WantIRSAUsers(snapshot, needs)
+			wantMore(snapshot, needs)
+		})
+		if err != nil {
 			return nil, err
 		}
 		return check(n, plan.Evidence{Snapshot: snapshot, Run: t.runRoles()}), nil

@@ -109,7 +109,17 @@ func (t *task) writeStack(ctx context.Context, w plan.StackWrite) (string, error
 	if w.Protection != nil {
 		return w.Before.RoleARN, t.stacks.Protect(ctx, &w.Before.Stack, *w.Protection)
 	}
-	now, err := t.aws.Stack(ctx, t.plan.Cluster, w.Before.ID)
+	var now *state.Stack
+	var live *policy.Role
+	err := parallel.Do(ctx, func(ctx context.Context) (err error) {
+		now, err = t.aws.Stack(ctx, t.plan.Cluster, w.Before.ID)
+		return err
+	}, func(ctx context.Context) (err error) {
+		if !w.Role.SameTrust(w.Before.Role) {
+			live, err = t.liveRole(ctx, w.Before.RoleARN)
+		}
+		return err
+	})
 	if err != nil {
 		return "", err
 	}
@@ -117,12 +127,8 @@ func (t *task) writeStack(ctx context.Context, w plan.StackWrite) (string, error
 	if now == nil || !now.Role.Same(w.Before.Role) || !slices.Contains(owners, now.Tags[apis.AnnotationOwner]) {
 		return "", fmt.Errorf("%s: %w", w.Name, cfn.ErrConflict)
 	}
-	var live *policy.Role
-	if !w.Role.SameTrust(now.Role) {
-		live, err = t.liveRole(ctx, now.RoleARN)
-		if err != nil {
-			return "", err
-		}
+	if live == nil && !w.Role.SameTrust(now.Role) {
+		return "", errors.New(now.RoleARN + " no longer exists")
 	}
 	w.Template = w.Role.Replacing(now.Role, live).Template(w.Name)
 	return now.RoleARN, t.stacks.Update(ctx, &now.Stack, w.Definition, policy.LogicalID)
@@ -131,9 +137,6 @@ func (t *task) writeStack(ctx context.Context, w plan.StackWrite) (string, error
 func (t *task) liveRole(ctx context.Context, arn string) (live *policy.Role, err error) {
 	snapshot := t.newSnapshot()
 	err = t.readFresh(ctx, snapshot, func(needs *state.Needs) { live, _ = snapshot.Roles.Require(needs, policy.RoleName(arn)) })
-	if live == nil && err == nil {
-		err = errors.New(arn + " no longer exists")
-	}
 	return live, err
 }
 

@@ -35,10 +35,17 @@ func Harden(config aws.Config) aws.Config {
 		})
 	}
 	config = new(Pacer).Attach(config)
-	config.APIOptions = append(slices.Clip(config.APIOptions), func(stack *middleware.Stack) error {
-		return stack.Finalize.Add(middleware.FinalizeMiddlewareFunc("AttemptTimeout", boundAttempt), middleware.After)
-	})
+	config.APIOptions = append(slices.Clip(config.APIOptions), BoundAttempts)
 	return config
+}
+
+// BoundAttempts makes a client give up on an attempt that hangs, and try again.
+func BoundAttempts(stack *middleware.Stack) error {
+	const id = "AttemptTimeout"
+	if _, isBound := stack.Finalize.Get(id); isBound {
+		return nil
+	}
+	return stack.Finalize.Add(middleware.FinalizeMiddlewareFunc(id, boundAttempt), middleware.After)
 }
 
 func backoff(attempt int, err error) (time.Duration, error) {

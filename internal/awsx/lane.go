@@ -115,8 +115,12 @@ func (l *lane) leave(c *call, throttled bool) {
 	}
 	switch {
 	case throttled && c.sent.After(l.slowedAt): // calls sent before the last cut say nothing of the new rate
+		factor := slowDown
+		if now.Sub(l.slowedAt) < time.Second { // the last cut was not nearly enough
+			factor *= slowDown
+		}
 		l.slowedAt = now
-		l.setRate(max(current*slowDown, lowestRate))
+		l.setRate(max(current*factor, lowestRate))
 		l.all.ReserveN(now, max(int(l.all.TokensAt(now)), 0)) // AWS has none saved up
 	case throttled:
 	case l.slowedAt.IsZero():

@@ -3,15 +3,11 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
-	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
-	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
@@ -20,22 +16,8 @@ import (
 	"github.com/addonctl/addonctl/pkg/apis"
 )
 
-// renewEarly keeps credentials from expiring between signing and arrival.
-const renewEarly = time.Minute
-
 // Dial returns the AWS config of a profile and region, either of which may be "" for the default.
 type Dial func(ctx context.Context, profile, region string) (aws.Config, error)
-
-// DialAWS reads the environment and the shared config files, as every AWS tool does.
-func DialAWS(ctx context.Context, profile, region string) (aws.Config, error) {
-	loaded, err := config.LoadDefaultConfig(ctx, config.WithSharedConfigProfile(profile), config.WithRegion(region),
-		config.WithCredentialsCacheOptions(func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = renewEarly }),
-		config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) { t.MaxIdleConnsPerHost = awsx.MaxInFlight })))
-	if missing, ok := errors.AsType[config.SharedConfigProfileNotExistError](err); ok {
-		return loaded, apis.Refuse("there is no AWS profile "+missing.Profile, "check the name against your AWS config")
-	}
-	return loaded, err
-}
 
 // Connector gives each cluster its client. Clusters that are reached the same way share one.
 type Connector struct {

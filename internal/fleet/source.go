@@ -52,7 +52,7 @@ func Load(ctx context.Context, paths []string, stdin io.Reader, loader apis.Load
 	var all []loaded
 	var problems apis.Problems
 	for _, path := range paths {
-		names, err := expand(path)
+		names, err := expand(path, map[string]bool{})
 		if err != nil {
 			problems = append(problems, unreadable(path, err))
 			continue
@@ -98,13 +98,19 @@ func (f *Files) keepClusters(all []loaded) (problems apis.Problems) {
 }
 
 // expand lists the YAML and JSON files of a folder and its subfolders, but for hidden ones.
-func expand(path string) (files []string, err error) {
+// seen holds the folders so far, since links can lead back to one.
+func expand(path string, seen map[string]bool) (files []string, err error) {
 	if path == Stdin {
 		return []string{path}, nil
 	}
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		return []string{path}, err
 	}
+	key := apis.FileKey(path)
+	if seen[key] {
+		return nil, nil
+	}
+	seen[key] = true
 	entries, err := os.ReadDir(path)
 	for _, entry := range entries {
 		child := filepath.Join(path, entry.Name())
@@ -113,7 +119,7 @@ func expand(path string) (files []string, err error) {
 		if strings.HasPrefix(entry.Name(), ".") || !isConfig && (statErr != nil || !info.IsDir()) {
 			continue
 		}
-		more, err := expand(child)
+		more, err := expand(child, seen)
 		if err != nil {
 			return nil, err
 		}

@@ -30,7 +30,7 @@ func (c *Client) DescribeAddon(ctx context.Context, cluster, name string) (*stat
 	}
 	if found.Health != nil {
 		for _, issue := range found.Health.Issues {
-			message := values.Scrub(aws.ToString(issue.Message), addon.Values) // it may quote them
+			message := values.ScrubEcho(aws.ToString(issue.Message), addon.Values) // it may quote them
 			addon.Issues = append(addon.Issues, state.Issue{Code: string(issue.Code), Message: message, ResourceIDs: issue.ResourceIds})
 		}
 	}

@@ -49,7 +49,7 @@ func updateOf(found *types.Update) *state.Update {
 		update.Params = append(update.Params, state.Param{Type: string(param.Type), Value: text})
 	}
 	for _, e := range found.Errors {
-		update.Errors = append(update.Errors, state.Issue{Code: string(e.ErrorCode), Message: values.Scrub(aws.ToString(e.ErrorMessage), sent), ResourceIDs: e.ResourceIds})
+		update.Errors = append(update.Errors, state.Issue{Code: string(e.ErrorCode), Message: values.ScrubEcho(aws.ToString(e.ErrorMessage), sent), ResourceIDs: e.ResourceIds})
 	}
 	return update
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	"github.com/addonctl/addonctl/internal/policy"
@@ -60,7 +61,7 @@ func (n *notes) showDiffering(what string, live, wanted map[string]string) map[s
 		}
 		differing[key] = wanted[key]
 		line := lineBetween(what, key, live[key], wanted[key])
-		if values.LooksSecret(key) || values.HoldsSecret(values.JSON(map[string]string{"from": line.From, "to": line.To})) {
+		if slices.ContainsFunc([]string{key, line.From, line.To}, values.LooksSecret) {
 			line.From, line.To = "", values.Hidden
 		}
 		n.show(line)
@@ -71,6 +72,23 @@ func (n *notes) showDiffering(what string, live, wanted map[string]string) map[s
 func (d *draft) checkTagCount(holder string, live, added map[string]string) {
 	if count := len(mergeTags(live, added)); count > maxTags && count > len(live) {
 		d.refuse(d.entry.field+".tags", fmt.Sprintf("%s would have %d tags, and AWS allows %d", holder, count, maxTags), "use fewer tags")
+	}
+}
+
+// iamTag is what IAM takes as a tag's key or value, which is less than EKS and CloudFormation do.
+var iamTag = regexp.MustCompile(`^[\p{L}\p{Z}\p{N}_.:/=+@-]*$`)
+
+// checkRoleTags is for those of a stack, which reach its role.
+func (d *draft) checkRoleTags(tags map[string]string) {
+	for _, key := range slices.Sorted(maps.Keys(tags)) {
+		if iamTag.MatchString(key) && iamTag.MatchString(tags[key]) {
+			continue
+		}
+		field := d.entry.field + ".tags." + key
+		if d.entry.Config.Metadata.Tags[key] == tags[key] {
+			field = "metadata.tags." + key
+		}
+		d.refuse(field, "tag "+key+" goes on a role, and IAM takes only letters, digits, spaces and _.:/=+-@", "take the other characters out")
 	}
 }
 
@@ -91,6 +109,7 @@ func (d *draft) tagStack(stack *state.Stack, tags map[string]string) {
 		return
 	}
 	if differing := d.planTags("stack tag", "stack "+stack.Name, stack.Tags, tags); len(differing) > 0 {
+		d.checkRoleTags(differing)
 		d.Roles.Grant = append(d.Roles.Grant, newStackWrite(stack.Name, stack, stack.Role.WithGrants(stack.Role.Grants), differing))
 	}
 }

@@ -26,7 +26,7 @@ type Narrowing struct {
 
 // WantIRSAUsers asks for what CanEndMove and CanNarrowTrust need.
 func WantIRSAUsers(snapshot *state.Snapshot, needs *state.Needs) {
-	if pods, _ := snapshot.Pods.Want(needs, state.AllNamespaces); pods.Present {
+	if pods, _ := snapshot.Pods.Want(needs, state.AllNamespaces); pods.Denied == nil {
 		snapshot.WorkloadLists.Want(needs, state.AllNamespaces)
 		snapshot.IRSARoles.Want(needs, snapshot.Name)
 	}

@@ -300,6 +300,7 @@ func (d *draft) describeNotIn(grants, other policy.Grants) []policy.Description 
 const maxInlineCharacters = 10240
 
 func (r *roleDraft) write(before *state.Stack, after *policy.Role, tags map[string]string) StackWrite {
+	r.d.checkRoleTags(tags)
 	write, size := newStackWrite(r.binding.Stack, before, after, tags), 0
 	for _, inline := range after.Inline {
 		size += len(strings.ReplaceAll(values.JSON(inline.Document), " ", ""))

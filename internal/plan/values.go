@@ -26,7 +26,7 @@ func (e *addonEntry) planValues(n *notes) []string {
 	from, _ := values.Parse(e.live().Values)
 	to, _ := values.Parse(e.wantedValues())
 	if e.valuesDiffer() {
-		for _, d := range values.Diff(from, to) {
+		for _, d := range values.Diff(from, to, e.live().Values, e.wantedValues()) {
 			n.show(lineBetween("value", d.Key, d.From, d.To))
 		}
 	}

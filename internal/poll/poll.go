@@ -15,6 +15,8 @@ type Pace time.Duration
 
 // Each pace keeps a wait's overshoot near 2% of how long its subject takes.
 const (
+	// Brief is for what takes only seconds.
+	Brief   = Pace(200 * time.Millisecond)
 	Stack   = Pace(500 * time.Millisecond)
 	Rollout = Pace(1200 * time.Millisecond)
 )
@@ -57,7 +59,7 @@ func Sleep(ctx context.Context, duration time.Duration) error {
 
 // pauses returns the function that sleeps between two tries, for at most what is left.
 func (p Pace) pauses() pause {
-	next := firstPause
+	next := min(firstPause, time.Duration(p))
 	return func(ctx context.Context, waited, left time.Duration) error {
 		defer func() { next = min(2*next, max(time.Duration(p), waited/patience), longestPause) }()
 		return Sleep(ctx, min(next, left))

@@ -2,10 +2,10 @@ package report
 
 import (
 	"encoding/json"
-	"fmt"
 	"io"
 	"strings"
 
+	"github.com/addonctl/addonctl/internal/safetext"
 	"github.com/addonctl/addonctl/internal/yamltree"
 )
 
@@ -18,15 +18,7 @@ func JSON(out io.Writer, document any) error {
 	if err := encoder.Encode(document); err != nil {
 		return err
 	}
-	var safe strings.Builder
-	for _, r := range text.String() {
-		if r != '\n' && isUnsafe(r) {
-			fmt.Fprintf(&safe, `\u%04x`, r)
-		} else {
-			safe.WriteRune(r)
-		}
-	}
-	_, err := io.WriteString(out, safe.String())
+	_, err := io.WriteString(out, safetext.Escape(text.String()))
 	return err
 }
 

@@ -2,6 +2,8 @@ package report
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/addonctl/addonctl/internal/awsx"
 	"github.com/addonctl/addonctl/internal/fleet"
@@ -9,10 +11,26 @@ import (
 	"github.com/addonctl/addonctl/pkg/apis"
 )
 
+// These keep the errors of a file that is wrong throughout short enough to read.
+const mostProblems, longestMessage = 50, 4000
+
+func capped(all apis.Problems) apis.Problems {
+	shown := slices.Clone(all[:min(len(all), mostProblems)])
+	for i, problem := range shown {
+		if len(problem.Message) > longestMessage {
+			shown[i].Message = fmt.Sprintf("%.*s…", longestMessage, problem.Message)
+		}
+	}
+	if len(all) > mostProblems {
+		shown = append(shown, apis.Problem{Message: fmt.Sprintf("and %d more", len(all)-mostProblems)})
+	}
+	return shown
+}
+
 // problemsOf gives every error the form of a refusal's reasons.
 func problemsOf(err error) apis.Problems {
 	if problems, refused := errors.AsType[apis.Problems](err); refused || err == nil {
-		return problems
+		return capped(problems)
 	}
 	if fleet.StatusOf(err) == addon.Interrupted {
 		return apis.Problems{{Message: "stopped while reading; nothing is in flight"}}

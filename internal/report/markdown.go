@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/addonctl/addonctl/internal/fleet"
+	"github.com/addonctl/addonctl/internal/safetext"
 	"github.com/addonctl/addonctl/pkg/addon"
 )
 
@@ -106,7 +107,7 @@ func fence(text string, atLeast int) string {
 
 func code(text string) string {
 	ticks := fence(text, 1)
-	if text = clean(orDash(text)); len(ticks) > 1 {
+	if text = safetext.Line(orDash(text)); len(ticks) > 1 {
 		text = " " + text + " "
 	}
 	return ticks + text + ticks

@@ -7,6 +7,7 @@ import (
 
 	"github.com/addonctl/addonctl/internal/fleet"
 	"github.com/addonctl/addonctl/internal/plan"
+	"github.com/addonctl/addonctl/internal/safetext"
 	"github.com/addonctl/addonctl/pkg/addon"
 )
 
@@ -28,7 +29,7 @@ func (p Printer) plan(group []*fleet.Report) {
 	if of := planned.Cluster; len(group) == 1 {
 		p.line(bold, "Plan for %s (%s, account %s, Kubernetes %s)", of.Name, of.Region, of.Account, of.Kubernetes)
 	} else {
-		p.prose(bold, "Plan for ", fmt.Sprintf("%d clusters, with the names of the first: %s", len(group), labelsOf(group, clean)))
+		p.prose(bold, "Plan for ", fmt.Sprintf("%d clusters, with the names of the first: %s", len(group), labelsOf(group, safetext.Line)))
 	}
 	p.blank()
 	p.changes(planned, func(symbol string) string { return "  " + symbol + " " })

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/addonctl/addonctl/internal/safetext"
 	"github.com/addonctl/addonctl/pkg/addon"
 )
 
@@ -125,7 +126,7 @@ func (p *Progress) log(c color, format string, args ...any) {
 	if p.screen != nil {
 		out = p.screen
 	}
-	logLine(out, c, p.printer.paint(c, clean(fmt.Sprintf(format, args...))))
+	logLine(out, c, p.printer.paint(c, safetext.Line(fmt.Sprintf(format, args...))))
 }
 
 func (p *Progress) activity(label string) *activity {

@@ -10,6 +10,8 @@ import (
 	"github.com/mattn/go-runewidth"
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
+
+	"github.com/addonctl/addonctl/internal/safetext"
 )
 
 const (
@@ -87,7 +89,7 @@ func (s *screen) draw(a *activity, width int) string {
 		text, style = a.health+"; "+a.step, yellow
 	}
 	line := fmt.Sprintf("%c %6s %s: %s", spinner[int(elapsed/frameTime)%len(spinner)], seconds(elapsed), a.label, text)
-	return s.printer.paint(style, runewidth.Truncate(clean(line), width-1, "…"))
+	return s.printer.paint(style, runewidth.Truncate(safetext.Line(line), width-1, "…"))
 }
 
 func (s *screen) close() { s.Wait() }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/addonctl/addonctl/internal/safetext"
 )
 
 const gutter = 2
@@ -13,7 +15,7 @@ func (p Printer) table(rows [][]string) {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], utf8.RuneCountInString(clean(cell)))
+			widths[i] = max(widths[i], utf8.RuneCountInString(safetext.Line(cell)))
 		}
 	}
 	fitting, used := 1, widths[0]
@@ -23,7 +25,7 @@ func (p Printer) table(rows [][]string) {
 	for n, row := range rows {
 		var line strings.Builder
 		for i, cell := range row[:fitting] {
-			fmt.Fprintf(&line, "%-*s", widths[i]+gutter, clean(cell))
+			fmt.Fprintf(&line, "%-*s", widths[i]+gutter, safetext.Line(cell))
 		}
 		if n == 0 {
 			p.line(bold, "%s", strings.TrimRight(line.String(), " "))

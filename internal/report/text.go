@@ -5,33 +5,12 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/addonctl/addonctl/internal/safetext"
 )
-
-// clean makes text safe for one line of a terminal or log: a line break becomes
-// a space, and what could move the cursor or reorder the line is spelled out.
-func clean(text string) string {
-	var safe strings.Builder
-	for _, r := range text {
-		switch {
-		case r == '\n' || r == '\t':
-			safe.WriteByte(' ')
-		case isUnsafe(r):
-			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		default:
-			safe.WriteRune(r)
-		}
-	}
-	return safe.String()
-}
-
-func isUnsafe(r rune) bool {
-	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-}
 
 // color is an ANSI style.
 type color string
@@ -60,15 +39,15 @@ func (p Printer) paint(c color, text string) string {
 	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
 }
 
-// line drops write errors: with the output gone, there is no one left to tell.
+// line leaves write errors to the writer, which the command asks at its end.
 func (p Printer) line(c color, format string, args ...any) {
-	_, _ = fmt.Fprintln(p.Out, p.paint(c, clean(fmt.Sprintf(format, args...))))
+	_, _ = fmt.Fprintln(p.Out, p.paint(c, safetext.Line(fmt.Sprintf(format, args...))))
 }
 
 // prose prints text after a lead, and on a terminal wraps it at spaces and under itself.
 func (p Printer) prose(c color, lead, text string) {
 	line, indent := lead, utf8.RuneCountInString(lead)
-	for i, word := range strings.Split(clean(text), " ") {
+	for i, word := range strings.Split(safetext.Line(text), " ") {
 		if i > 0 && p.Width > 0 && utf8.RuneCountInString(line+word) >= p.Width {
 			p.line(c, "%s", strings.TrimSuffix(line, " "))
 			line = strings.Repeat(" ", indent)

@@ -42,8 +42,9 @@ type Options struct {
 
 // Account is a simulated AWS account. It is safe for concurrent use.
 type Account struct {
-	opts     Options
-	limiters map[string]*rate.Limiter
+	opts           Options
+	callerPolicies []callerPolicy
+	limiters       map[string]*rate.Limiter
 
 	mu            sync.Mutex
 	clock         clock

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 )
 
@@ -14,6 +15,8 @@ type deployment struct {
 
 // resourceFailure is IAM's refusal of one of a template's resources.
 type resourceFailure struct{ logicalID, kind, reason string }
+
+var iamTag = regexp.MustCompile(`^[\p{L}\p{Z}\p{N}_.:/=+\-@]*$`)
 
 // apply makes IAM match a template, or changes nothing. It returns the roles that are new.
 func (s *stack) apply(t *template, tags map[string]string) ([]*role, *resourceFailure) {
@@ -31,6 +34,13 @@ func (s *stack) apply(t *template, tags map[string]string) ([]*role, *resourceFa
 	for _, id := range sortedKeys(kept) {
 		if a.roleByName(kept[id].Name) != kept[id] {
 			return nil, &resourceFailure{id, typeRole, noSuchRole(kept[id].Name).Error()}
+		}
+	}
+	for _, id := range sortedKeys(arns) {
+		for key, value := range tags {
+			if !iamTag.MatchString(key + value) {
+				return nil, &resourceFailure{id, typeRole, "1 validation error detected: a tag failed to satisfy constraint: Member must satisfy regular expression pattern: " + iamTag.String()}
+			}
 		}
 	}
 	var retained []string

@@ -114,7 +114,7 @@ func (a *Account) admit(r *request, fault Fault) error {
 	case r.handle == nil:
 		return invalidAction.with("The sandbox does not simulate %s:%s", r.Service, r.Action)
 	}
-	return nil
+	return a.checkRights(r)
 }
 
 func readRequest(httpRequest *http.Request) (*request, error) {

@@ -118,3 +118,13 @@ func withoutListsOfOne(value any) any {
 	}
 	return value
 }
+
+func deleteRolePolicy(a *Account, ro *role, r *request) (any, error) {
+	name := r.params.Get("PolicyName")
+	if ro.Inline[name] == "" {
+		return nil, noSuchEntity.with("The role policy with name %s cannot be found.", name)
+	}
+	a.violation("inline policy %s of role %s was deleted directly", name, ro.Name) // addonctl only ever adds
+	delete(ro.Inline, name)
+	return noResult{}, nil
+}

@@ -15,6 +15,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"os"
 	"sync"
 	"time"
 )
@@ -57,6 +58,8 @@ func (a *Account) Listen(addr string) (*Server, error) {
 			"AWS_ACCESS_KEY_ID=" + accessKeyID,
 			"AWS_SECRET_ACCESS_KEY=" + secretAccessKey,
 			"AWS_EC2_METADATA_DISABLED=true",
+			"AWS_CONFIG_FILE=" + os.DevNull, // a profile could name real keys, or a real endpoint
+			"AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
 		},
 		aws:        a.serveOn(plain),
 		kubernetes: a.serveOn(tls.NewListener(secure, &tls.Config{Certificates: []tls.Certificate{cert}})),

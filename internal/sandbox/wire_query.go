@@ -55,6 +55,7 @@ var queryActions = map[string]handler{
 	"iam:GetRole":                       onRole(getRole),
 	"iam:AttachRolePolicy":              onRole(attachRolePolicy),
 	"iam:PutRolePolicy":                 onRole(putRolePolicy),
+	"iam:DeleteRolePolicy":              onRole(deleteRolePolicy),
 	"iam:PutRolePermissionsBoundary":    onRole(putRoleBoundary),
 	"iam:UpdateAssumeRolePolicy":        onRole(updateTrust),
 	"iam:GetRolePolicy":                 onRole(getRolePolicy),

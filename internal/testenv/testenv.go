@@ -16,10 +16,11 @@ var Vars = []string{
 	"AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
 }
 
-// Isolate replaces the process's AWS settings with Vars. Call it from TestMain.
-func Isolate() {
+// Isolate replaces the process's AWS settings with Vars. Call it from TestMain. It returns the settings that it took away.
+func Isolate() (removed []string) {
 	for _, pair := range os.Environ() {
 		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "AWS_") {
+			removed = append(removed, pair)
 			_ = os.Unsetenv(name) // it fails only for a malformed name
 		}
 	}
@@ -27,6 +28,7 @@ func Isolate() {
 		name, value, _ := strings.Cut(pair, "=")
 		_ = os.Setenv(name, value)
 	}
+	return removed
 }
 
 // SeedRapid makes a package's rapid properties repeatable. -rapid.seed still overrides it.

@@ -5,31 +5,83 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"go.yaml.in/yaml/v4"
 )
+
+// Secrets are hidden by word and not by syntax, since values often embed another program's whole config. A value is
+// hidden if a secret-like word stands in its key, its text or its comments, or in the list item or name before it.
 
 // Hidden stands in for a secret.
 const Hidden = "(hidden)"
 
-const secretWords = `passw(or)?d|passphrase|pwd|(\b|_)pass(\b|_)|(?-i:Pass)\b|secret|token|credential|authorization|(api|access|private|license|auth)[-_ ]?key`
-
-var (
-	secretKey = regexp.MustCompile(`(?i)` + secretWords)
-	// Values often embed another program's whole config, or a URL with a login.
-	secretText = regexp.MustCompile(`(?i)(` + secretWords + `)[\w-]*["']?\s*[:=]|passwd\s|://[^/\s:@]*:[^/\s@]+@|PRIVATE KEY-----`)
+const (
+	secretWords = `passw(or)?d|passphrase|pwd|(\b|_)pass(\b|_)|(?-i:Pass)\b|secret|token|credential|authorization|bearer|_auth\b|` +
+		`(api|access|private|license|auth|shared|signing|encryption|account|routing)[-_ ]?key`
+	userInURL = `://[^/\s]+@`
 )
 
-// shortestScrubbed keeps a secret such as "1" from blanking every digit of a message.
-const shortestScrubbed = 4
+var (
+	secretText = regexp.MustCompile(`(?i)` + secretWords + `|` + userInURL)
+	// secretInKey ends where the value begins in a key that is a mistyped "password:value".
+	secretInKey = regexp.MustCompile(`(?i)(` + secretWords + `)[\w-]*["']?\s*[:= ]|://`)
+	// echoedSecret is one that a message quotes, with what introduces it.
+	echoedSecret = regexp.MustCompile(`(?i)((?:` + secretWords + `)[\w-]*\\?["']?\s*(?::\s|:\\?["']|=)\s*)\S+`)
+	echoedUser   = regexp.MustCompile(userInURL)
+	wordOfText   = regexp.MustCompile(`[^\s"'\\=:,/@{}\[\]]+`)
+)
 
-// LooksSecret reports whether a key's value must not be printed.
-func LooksSecret(key string) bool { return secretKey.MatchString(key) }
+const (
+	// shortestScrubbed keeps a secret such as "1" from blanking every digit of a message.
+	shortestScrubbed = 4
+	// shortestScrubbedWord keeps the plain words of a secret text from blanking those of a message.
+	shortestScrubbedWord = 8
+)
 
-// safeKey hides the end of a key that is a mistyped "password:value".
+// LooksSecret reports whether a text must not be printed, nor a value that has it as its key.
+func LooksSecret(text string) bool { return secretText.MatchString(text) }
+
 func safeKey(key string) string {
-	if at := secretText.FindStringIndex(key); at != nil {
+	if at := secretInKey.FindStringIndex(key); at != nil && LooksSecret(key) {
 		return key[:at[1]] + Hidden
 	}
 	return key
+}
+
+// redactor hides secrets, and gathers them.
+type redactor struct {
+	// commented are the scalars that have a comment with a secret-like word.
+	commented map[string]bool
+	found     []any
+}
+
+// newRedactor reads the comments of the documents that the values come from.
+func newRedactor(documents ...string) *redactor {
+	r := &redactor{commented: map[string]bool{}}
+	for _, text := range documents {
+		if strings.Contains(text, "#") {
+			roots, _ := parseNodes(text)
+			for _, root := range roots {
+				r.noteComments(root, false)
+			}
+		}
+	}
+	return r
+}
+
+func (r *redactor) noteComments(node *yaml.Node, isSecret bool) {
+	saysSecret := func(n *yaml.Node) bool { return LooksSecret(n.HeadComment + " " + n.LineComment) }
+	isSecret = isSecret || saysSecret(node)
+	if isSecret && node.Kind == yaml.ScalarNode {
+		r.commented[node.Value] = true
+	}
+	for i, child := range node.Content {
+		if node.Kind != yaml.MappingNode {
+			r.noteComments(child, isSecret)
+		} else if i%2 == 1 {
+			r.noteComments(child, isSecret || saysSecret(node.Content[i-1]))
+		}
+	}
 }
 
 func isSecretIn(mapping map[string]any, key string) bool {
@@ -38,34 +90,47 @@ func isSecretIn(mapping map[string]any, key string) bool {
 		return false
 	}
 	// Kubernetes writes variables as {name: DB_PASSWORD, value: ...}.
-	name, _ := mapping["name"].(string)
-	return LooksSecret(key) || key == "value" && LooksSecret(name)
+	return LooksSecret(key) || slices.ContainsFunc([]string{"name", "Name", "key", "Key"}, func(label string) bool {
+		name, _ := mapping[label].(string)
+		return LooksSecret(name)
+	})
 }
 
-// redact copies a value without its secrets, each of which it passes to found.
-func redact(value any, found func(secret any)) any {
+func (r *redactor) hide(secret any) string {
+	r.found = append(r.found, secret)
+	return Hidden
+}
+
+// redact copies a value without its secrets.
+func (r *redactor) redact(value any) any {
 	switch value := value.(type) {
 	case map[string]any:
 		safe := make(map[string]any, len(value))
 		for key, child := range value {
-			if isSecretIn(value, key) {
-				found(child)
-				safe[key] = Hidden
+			if safeKey(key) != key {
+				safe[safeKey(key)] = r.hide([]any{key, child})
+			} else if isSecretIn(value, key) {
+				safe[key] = r.hide(child)
 			} else {
-				safe[key] = redact(child, found)
+				safe[key] = r.redact(child)
 			}
 		}
 		return safe
 	case []any:
-		safe := make([]any, len(value))
+		safe, before := make([]any, len(value)), ""
 		for i, child := range value {
-			safe[i] = redact(child, found)
+			if LooksSecret(before) {
+				safe[i] = r.hide(child)
+			} else {
+				safe[i] = r.redact(child)
+			}
+			before, _ = child.(string)
 		}
 		return safe
-	case string:
-		if secretText.MatchString(value) {
-			found(value)
-			return Hidden
+	case nil, bool:
+	default:
+		if text := fmt.Sprint(value); LooksSecret(text) || r.commented[text] {
+			return r.hide(value)
 		}
 	}
 	return value
@@ -73,26 +138,38 @@ func redact(value any, found func(secret any)) any {
 
 // Redact returns text that is safe to print: the same text if it holds no secret.
 func Redact(text string) string {
+	if !LooksSecret(text) && !strings.Contains(text, `\`) { // an escape may spell the word
+		return text
+	}
 	tree, err := Parse(text)
 	if err != nil {
 		return Hidden
 	}
-	holdsSecret := false
-	safe := redact(map[string]any(tree), func(any) { holdsSecret = true })
-	if holdsSecret {
+	r := newRedactor(text)
+	safe := r.redact(map[string]any(tree))
+	if _, comments, _ := strings.Cut(text, "#"); len(r.found) > 0 || LooksSecret(comments) {
 		return JSON(safe)
 	}
 	return text
 }
 
-// Scrub removes the secrets of some documents from a message, since AWS
-// quotes the values that it rejects.
+// HoldsSecret reports whether any part of a document must not be printed.
+func HoldsSecret(text string) bool { return Redact(text) != text }
+
+// Scrub removes the secrets of some documents from a message, since AWS quotes the values that it rejects.
 func Scrub(message string, documents ...string) string {
 	var secrets []string
+	r := newRedactor(documents...)
 	for _, document := range documents {
 		tree, _ := Parse(document)
-		redact(map[string]any(tree), func(secret any) { secrets = appendLeaves(secrets, secret) })
+		r.redact(map[string]any(tree))
+		for line := range strings.Lines(document) {
+			if _, comment, _ := strings.Cut(line, "#"); LooksSecret(comment) {
+				r.hide(comment)
+			}
+		}
 	}
+	secrets = appendParts(secrets, r.found)
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	for _, secret := range secrets {
 		if len(secret) >= shortestScrubbed {
@@ -103,25 +180,33 @@ func Scrub(message string, documents ...string) string {
 	return message
 }
 
-func appendLeaves(leaves []string, value any) []string {
+// ScrubEcho is Scrub for a message of EKS's, which may also quote values that are not among the documents.
+func ScrubEcho(message string, documents ...string) string {
+	message = echoedUser.ReplaceAllString(Scrub(message, documents...), "://"+Hidden+"@")
+	return echoedSecret.ReplaceAllString(message, "${1}"+Hidden)
+}
+
+// appendParts adds what a message may quote of a value: a line, or a word of a line that has a secret-like one.
+func appendParts(parts []string, value any) []string {
 	switch value := value.(type) {
 	case map[string]any:
 		for _, child := range value {
-			leaves = appendLeaves(leaves, child)
+			parts = appendParts(parts, child)
 		}
 	case []any:
 		for _, child := range value {
-			leaves = appendLeaves(leaves, child)
+			parts = appendParts(parts, child)
 		}
 	case nil, bool:
 	default:
-		// A message may quote one line of a long text.
 		for line := range strings.Lines(fmt.Sprint(value)) {
-			leaves = append(leaves, strings.TrimSpace(line))
+			parts = append(parts, strings.TrimSpace(line))
+			for _, word := range wordOfText.FindAllString(line, -1) {
+				if len(word) >= shortestScrubbedWord && LooksSecret(line) {
+					parts = append(parts, word)
+				}
+			}
 		}
 	}
-	return leaves
+	return parts
 }
-
-// HoldsSecret reports whether any part of a document must not be printed.
-func HoldsSecret(text string) bool { return Redact(text) != text }

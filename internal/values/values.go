@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"go.yaml.in/yaml/v4"
+
 	"github.com/addonctl/addonctl/internal/yamltree"
 )
 
@@ -35,6 +37,13 @@ func Parse(text string) (Tree, error) {
 	return tree, nil
 }
 
+// Aliases may make a text this many times as large, or a short one a little more.
+const mostGrowth, leastRoom = 16, 4 << 10
+
+func parseNodes(text string) ([]*yaml.Node, *yamltree.Error) {
+	return yamltree.ParseWithin([]byte(text), min(mostGrowth*len(text)+leastRoom, yamltree.MaxExpandedBytes))
+}
+
 func parse(text string) (parsed any, err error) {
 	// YAML cannot read all of JSON's escapes.
 	if json.Valid([]byte(text)) {
@@ -42,7 +51,7 @@ func parse(text string) (parsed any, err error) {
 		decoder.UseNumber()
 		return parsed, decoder.Decode(&parsed)
 	}
-	roots, fault := yamltree.Parse([]byte(text))
+	roots, fault := parseNodes(text)
 	if len(roots) > 1 {
 		return nil, errors.New("expected one document")
 	}
@@ -111,10 +120,12 @@ func canonical(number json.Number) string {
 // print, or "" on the side that lacks the key.
 type Difference struct{ Key, From, To string }
 
-// Diff lists the keys that differ, sorted.
-func Diff(from, to Tree) []Difference { return diff(nil, from, to) }
+// Diff lists the keys that differ, sorted. The texts that the two were parsed from tell by their comments what else is secret.
+func Diff(from, to Tree, texts ...string) []Difference {
+	return newRedactor(texts...).diff(nil, from, to)
+}
 
-func diff(path []string, from, to map[string]any) (differences []Difference) {
+func (r *redactor) diff(path []string, from, to map[string]any) (differences []Difference) {
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(from)), maps.Keys(to))
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
@@ -128,22 +139,22 @@ func diff(path []string, from, to map[string]any) (differences []Difference) {
 		right, rightIsMapping := after.(map[string]any)
 		hidden := isSecretIn(from, key) || isSecretIn(to, key)
 		if !hidden && (leftIsMapping || !had) && (rightIsMapping || !has) && len(left)+len(right) > 0 {
-			differences = append(differences, diff(here, left, right)...)
+			differences = append(differences, r.diff(here, left, right)...)
 			continue
 		}
-		differences = append(differences, Difference{strings.Join(here, "."), show(before, had, hidden), show(after, has, hidden)})
+		differences = append(differences, Difference{strings.Join(here, "."), r.show(before, had, hidden), r.show(after, has, hidden)})
 	}
 	return differences
 }
 
-func show(value any, present, hidden bool) string {
+func (r *redactor) show(value any, present, hidden bool) string {
 	switch {
 	case !present:
 		return ""
 	case hidden:
 		return Hidden
 	}
-	return JSON(redact(value, func(any) {}))
+	return JSON(r.redact(value))
 }
 
 // JSON writes a parsed value on one line, with <, > and & as they are.

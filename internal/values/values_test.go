@@ -1,6 +1,7 @@
 package values
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -51,7 +52,7 @@ func TestDiffGoesByKeyAndHidesSecrets(t *testing.T) {
 		mustParse(t, `{env: {A: "1", B: "2"}, credentials: {user: u}, gone: [1]}`),
 		mustParse(t, `{env: {A: "1", B: "3"}, credentials: {user: v}, extra: [{name: DB_PASSWORD, value: p}], url: "https://u:p@host", useToken: true}`))
 	want := []Difference{
-		{"credentials", Hidden, Hidden}, {"env.B", `"2"`, `"3"`}, {"extra", "", `[{"name":"DB_PASSWORD","value":"(hidden)"}]`},
+		{"credentials", Hidden, Hidden}, {"env.B", `"2"`, `"3"`}, {"extra", "", `[{"name":"(hidden)","value":"(hidden)"}]`},
 		{"gone", "[1]", ""}, {"url", "", `"(hidden)"`}, {"useToken", "", "true"},
 	}
 	if difference := cmp.Diff(want, got); difference != "" {
@@ -82,6 +83,40 @@ func TestRedactAndScrub(t *testing.T) {
 	}
 	if got := Scrub("$.auth.Password: 'hunter2' is too short", document); got != "$.auth.Password: '(hidden)' is too short" {
 		t.Error(got)
+	}
+}
+
+func TestASecretIsHiddenInAnySyntax(t *testing.T) {
+	const secret = "hunter2XYZ"
+	for _, document := range []string{
+		`{"conf": "[OUTPUT]\n    Splunk_Token hunter2XYZ\n"}`, `{"conf": "Header Authorization Bearer hunter2XYZ"}`,
+		`{args: [--api-key, hunter2XYZ]}`, `{args: [--password=hunter2XYZ]}`, `{env: [{Name: API_TOKEN, Value: hunter2XYZ}]}`,
+		`{url: "https://hunter2XYZ@example.com"}`, `{inner: '{"a":{"token":"hunter2XYZ"}}'}`, `{"a": "pass\u0077ord hunter2XYZ"}`,
+		"a: 1 # the password is hunter2XYZ", "a: hunter2XYZ # password", "# token\na: hunter2XYZ", `{a: [{"password:hunter2XYZ": null}]}`,
+	} {
+		shown := fmt.Sprint(Redact(document), Diff(Tree{}, mustParse(t, document), document))
+		if strings.Contains(shown, secret) || !HoldsSecret(document) {
+			t.Errorf("%s is shown as %s", document, shown)
+		}
+		if got := Scrub("cannot use '"+secret+"' here", document); got != "cannot use '"+Hidden+"' here" {
+			t.Errorf("with %s, an echo is %s", document, got)
+		}
+	}
+	for _, echo := range []string{"bad value password=hunter2XYZ", `in {"token":"hunter2XYZ"}`, "dial https://u:hunter2XYZ@host"} {
+		if got := ScrubEcho(echo); strings.Contains(got, secret) {
+			t.Error(got)
+		}
+	}
+	if plain := `secret "db" not found, and secretsmanager:GetSecretValue was denied`; ScrubEcho(plain) != plain {
+		t.Error(ScrubEcho(plain))
+	}
+}
+
+func TestAliasesInValuesAreBounded(t *testing.T) {
+	text := "a: &a [x, x, x, x, x, x, x, x]\nb: &b [*a, *a, *a, *a, *a, *a, *a, *a]\n"
+	mustParse(t, text)
+	if _, err := Parse(text + "c: &c [*b, *b, *b, *b, *b, *b, *b, *b]\nd: [*c, *c, *c, *c]"); err == nil || !strings.Contains(err.Error(), "aliases expand") {
+		t.Errorf("got %v", err)
 	}
 }
 

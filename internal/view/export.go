@@ -17,6 +17,8 @@ import (
 type Exported struct {
 	Config *apis.ClusterConfig
 	Notes  []string
+
+	showsSecrets bool
 }
 
 func (e *Exported) note(format string, args ...any) {
@@ -24,14 +26,14 @@ func (e *Exported) note(format string, args ...any) {
 }
 
 // Export describes the cluster's add-ons, associations and IRSA service accounts.
-func Export(s *state.Snapshot, needs *state.Needs) *Exported {
+func Export(s *state.Snapshot, needs *state.Needs, showSecrets bool) *Exported {
 	addons, associations := allAddons(s, needs), Associations(s, needs, Filter{})
 	accounts, notes := ServiceAccounts(s, needs, Filter{})
 	if !needs.Met() {
 		return nil
 	}
 
-	exported, stacks := &Exported{Config: apis.New(s.Name, s.Cluster().Region), Notes: notes}, s.IndexStacks()
+	exported, stacks := &Exported{Config: apis.New(s.Name, s.Cluster().Region), Notes: notes, showsSecrets: showSecrets}, s.IndexStacks()
 	exported.Config.Metadata.Annotations = map[string]string{apis.AnnotationAccount: s.Cluster().Account}
 	for _, addon := range addons {
 		exported.addAddon(addon, stacks)
@@ -68,9 +70,9 @@ func (e *Exported) addAddon(live *state.Addon, stacks state.StackIndex) {
 	if live.Namespace != state.KubeSystem {
 		entry.NamespaceConfig.Namespace = live.Namespace
 	}
-	if values.HoldsSecret(string(entry.ConfigurationValues)) {
+	if !e.showsSecrets && values.HoldsSecret(string(entry.ConfigurationValues)) {
 		entry.ConfigurationValues = ""
-		e.note("%s: configurationValues holds a secret, so it is left out and will be kept", live.Name)
+		e.note("%s: configurationValues holds a secret, so it is left out and will be kept; --show-secrets prints it", live.Name)
 	}
 	if live.IRSARole != "" && len(live.Associations) > 0 {
 		entry.PodIdentityAssociations, e.Config.AddonsConfig.AutoApplyPodIdentityAssociations = nil, true

@@ -107,7 +107,7 @@ func (e *Exported) addServiceAccount(a ServiceAccount, wasRead bool, cluster pol
 		return
 	}
 	if a.Live != nil && !entry.RoleOnly {
-		entry.Metadata.Labels, entry.Metadata.Annotations = exportedFields(a.Live.Labels), exportedFields(a.Live.Annotations)
+		entry.Metadata.Labels, entry.Metadata.Annotations = e.ownFields(a.Live.Labels), e.ownFields(a.Live.Annotations)
 	}
 	e.Config.IAM.ServiceAccounts = append(e.Config.IAM.ServiceAccounts, entry)
 }
@@ -127,10 +127,10 @@ func describeStack(entry *apis.ServiceAccount, stack *state.Stack, cluster polic
 	}
 }
 
-func exportedFields(fields state.Fields) map[string]string {
+func (e *Exported) ownFields(fields state.Fields) map[string]string {
 	ours := fields.Ours()
 	maps.DeleteFunc(ours, func(key, value string) bool {
-		return key == apis.RoleAnnotation || key == state.LabelManagedBy || values.HoldsSecret(values.JSON(map[string]string{key: value}))
+		return key == apis.RoleAnnotation || key == state.LabelManagedBy || !e.showsSecrets && (values.LooksSecret(key) || values.LooksSecret(value))
 	})
 	return exportedTags(ours)
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/addonctl/addonctl/internal/safetext"
 )
 
 // Encode writes a value as block YAML, by its JSON tags and in their order.
@@ -23,10 +25,21 @@ func Encode(value any) (string, error) {
 	return Dump(root)
 }
 
-// Dump writes a tree as YAML.
+// Dump writes a tree as YAML that is safe to print. It may change the style of some nodes.
 func Dump(root *yaml.Node) (string, error) {
+	quoteUnsafe(root)
 	text, err := yaml.Dump(root, yaml.WithIndent(2), yaml.WithCompactSeqIndent(), yaml.WithLineWidth(-1))
-	return string(text), err
+	return safetext.Escape(string(text)), err
+}
+
+// quoteUnsafe chooses the one style that has escapes and stays on one line.
+func quoteUnsafe(node *yaml.Node) {
+	if node.Kind == yaml.ScalarNode && !safetext.IsSafe(node.Value) {
+		node.Style = yaml.DoubleQuotedStyle
+	}
+	for _, child := range node.Content {
+		quoteUnsafe(child)
+	}
 }
 
 // oldBooleans are text to YAML 1.2 but not to eksctl, which reads YAML 1.1.

@@ -18,6 +18,9 @@ const (
 	MaxDepth         = 64
 )
 
+// maxMarks bounds the nodes before any is made, by the marks that can begin one. Each node takes some 200 bytes.
+const maxMarks = 400_000
+
 // bytesPerNode makes empty nodes count towards the limit too.
 const bytesPerNode = 8
 
@@ -39,9 +42,19 @@ func errorAt(node *yaml.Node, format string, args ...any) *Error {
 }
 
 // Parse returns the root of each document that is not empty.
-func Parse(text []byte) ([]*yaml.Node, *Error) {
+func Parse(text []byte) ([]*yaml.Node, *Error) { return ParseWithin(text, MaxExpandedBytes) }
+
+// ParseWithin is Parse with another limit on the size that aliases expand to.
+func ParseWithin(text []byte, limit int) ([]*yaml.Node, *Error) {
+	marks := 0
+	for _, mark := range []string{",", "[", "{", "- ", "-\n", ": ", ":\n"} {
+		marks += bytes.Count(text, []byte(mark))
+	}
+	if marks > maxMarks {
+		return nil, &Error{Message: fmt.Sprintf("it holds more than %d keys and items", maxMarks)}
+	}
 	var roots []*yaml.Node
-	decoder, remaining := yaml.NewDecoder(bytes.NewReader(text)), budget(MaxExpandedBytes)
+	decoder, remaining := yaml.NewDecoder(bytes.NewReader(text)), &budget{limit: limit}
 	for {
 		var document yaml.Node
 		err := decoder.Decode(&document)
@@ -75,13 +88,16 @@ func syntaxError(err *yaml.LoadError) *Error {
 	return &Error{Line: err.Mark.Line, Column: err.Mark.Column, Message: message}
 }
 
-type budget int
+type budget struct{ limit, spent int }
 
 func (b *budget) spend(node *yaml.Node, depth int) *Error {
 	target := Resolve(node)
-	*b -= budget(bytesPerNode + len(target.Value))
-	if *b < 0 {
-		return errorAt(node, "aliases expand to more than %d MB", MaxExpandedBytes>>20)
+	b.spent += bytesPerNode + len(target.Value)
+	if b.spent > b.limit && b.limit >= 1<<20 {
+		return errorAt(node, "aliases expand to more than %d MB", b.limit>>20)
+	}
+	if b.spent > b.limit {
+		return errorAt(node, "aliases expand to more than %d KB", b.limit>>10)
 	}
 	if depth > MaxDepth {
 		return errorAt(node, "nested more than %d levels deep", MaxDepth)

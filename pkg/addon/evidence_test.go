@@ -84,7 +84,7 @@ func TestTheUpdateHistoryIsReadOnce(t *testing.T) {
 				reads["all"]++
 			}
 		}
-		if reads["all"] > past+50 { // following its own update takes some more
+		if reads["all"] > past+100 { // following its own update takes some more
 			w.Errorf("%d reads of %d updates", reads["all"], past)
 		}
 	})

@@ -88,7 +88,18 @@ func (c *Client) Resolve(ctx context.Context, config *apis.ClusterConfig, option
 
 // Export returns a config of the cluster's add-ons, associations and service accounts, for which a plan is empty, and notes on what it had to leave out.
 func (c *Client) Export(ctx context.Context, of *apis.ClusterConfig) (config *apis.ClusterConfig, notes []string, err error) {
-	exported, err := query(ctx, c, of, func(s *state.Snapshot, needs *state.Needs) (*view.Exported, error) { return view.Export(s, needs), nil })
+	return c.export(ctx, of, false)
+}
+
+// ExportWithSecrets is like Export, but leaves no value out.
+func (c *Client) ExportWithSecrets(ctx context.Context, of *apis.ClusterConfig) (config *apis.ClusterConfig, notes []string, err error) {
+	return c.export(ctx, of, true)
+}
+
+func (c *Client) export(ctx context.Context, of *apis.ClusterConfig, showSecrets bool) (config *apis.ClusterConfig, notes []string, err error) {
+	exported, err := query(ctx, c, of, func(s *state.Snapshot, needs *state.Needs) (*view.Exported, error) {
+		return view.Export(s, needs, showSecrets), nil
+	})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -145,8 +145,15 @@ func (d *decoder) object(node *yaml.Node, path string, into reflect.Value) {
 	}
 }
 
+// maxItems is above what AWS takes in any list, so that its own limits can be named.
+const maxItems = 10_000
+
 func (d *decoder) list(node *yaml.Node, path string, into reflect.Value) {
 	if !d.expect(yaml.SequenceNode, node, path) {
+		return
+	}
+	if len(node.Content) > maxItems {
+		d.refuse(path, fmt.Sprintf("a list takes up to %d items, not %d", maxItems, len(node.Content)), "")
 		return
 	}
 	into.Set(reflect.MakeSlice(into.Type(), len(node.Content), len(node.Content)))

@@ -8,6 +8,7 @@ import (
 	"io"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -75,10 +76,31 @@ func parse(name string, text []byte) ([]*yaml.Node, Problems) {
 		return slices.DeleteFunc(roots, belongsToAnotherTool), nil
 	}
 	problem := syntaxProblem(name, fault)
+	if placeholder, line := placeholderNear(text, fault.Line); placeholder != "" {
+		problem.Remedy = fmt.Sprintf("%s on line %d was never filled in: %s", placeholder, line, renderFirst)
+	}
 	if before, _, found := bytes.Cut(text, []byte("\u00a0")); found && problem.Remedy == "" {
 		problem.Remedy = fmt.Sprintf("line %d holds a no-break space: %s", bytes.Count(before, []byte("\n"))+1, retypeSpaces)
 	}
 	return nil, Problems{problem}
+}
+
+var anyPlaceholder = regexp.MustCompile(`\$\{\w+\}?|\{\{[^{}]{1,60}\}\}|\{%[^{}]{1,60}%\}`)
+
+// placeholderNear looks on a line and just above it, since the parser may stumble only on what follows.
+func placeholderNear(text []byte, faultLine int) (placeholder string, line int) {
+	const linesAbove = 2
+	number := 0
+	for content := range bytes.Lines(text) {
+		number++
+		if number < faultLine-linesAbove || number > faultLine {
+			continue
+		}
+		if found := anyPlaceholder.Find(content); found != nil {
+			placeholder, line = string(found), number
+		}
+	}
+	return placeholder, line
 }
 
 // IsEmpty reports whether a file holds no document at all.

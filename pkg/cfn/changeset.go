@@ -70,8 +70,8 @@ func (s *changeSet) create(ctx context.Context, d Definition) error {
 
 type description = cloudformation.DescribeChangeSetOutput
 
-func (s *changeSet) await(ctx context.Context, done func(*description) bool) (out *description, err error) {
-	err = poll.Until(ctx, "stack "+s.stack.Name, poll.Stack, s.Timeout, func(ctx context.Context) (bool, error) {
+func (s *changeSet) await(ctx context.Context, pace poll.Pace, done func(*description) bool) (out *description, err error) {
+	err = poll.Until(ctx, "stack "+s.stack.Name, pace, s.Timeout, func(ctx context.Context) (bool, error) {
 		out, err = s.API.DescribeChangeSet(ctx, &cloudformation.DescribeChangeSetInput{ChangeSetName: &s.id})
 		return err == nil && done(out), err
 	})
@@ -79,7 +79,7 @@ func (s *changeSet) await(ctx context.Context, done func(*description) bool) (ou
 }
 
 func (s *changeSet) inspect(ctx context.Context, keep string) (executable bool, err error) {
-	page, err := s.await(ctx, func(d *description) bool {
+	page, err := s.await(ctx, poll.Brief, func(d *description) bool {
 		return d.Status != types.ChangeSetStatusCreatePending && d.Status != types.ChangeSetStatusCreateInProgress
 	})
 	if err != nil {
@@ -131,7 +131,7 @@ func (s *changeSet) execute(ctx context.Context) error {
 
 // follow asks the change set how it ended, since the stack may still show an earlier success.
 func (s *changeSet) follow(ctx context.Context) error {
-	ended, err := s.await(ctx, func(d *description) bool {
+	ended, err := s.await(ctx, poll.Stack, func(d *description) bool {
 		return d.ExecutionStatus != types.ExecutionStatusAvailable && d.ExecutionStatus != types.ExecutionStatusExecuteInProgress
 	})
 	if err != nil {
