@@ -55,6 +55,21 @@ func roles(s *scene) task {
 	return task{floor: admits(count, cfnCallsASecond) + s.timing.StackWrite, verify: verify}
 }
 
+// retire gives 200 associations a role of the user's, and deletes their stacks. Its floor is
+// five IAM reads of each old role for the plan, the same again before its deletion, and one deletion.
+func retire(s *scene) task {
+	const count = 200
+	c, role := s.addCluster("prod"), s.AddRole(sandbox.Role{Name: "next"})
+	c.AddAddon(sandbox.Addon{Name: agent})
+	for n := range count {
+		old := s.AddStack(c.StandaloneStack("apps", appName(n), s.ManagedPolicy("AmazonS3ReadOnlyAccess"))).RoleARN
+		c.AddAssociation(sandbox.Association{Namespace: "apps", ServiceAccount: appName(n), RoleARN: old})
+	}
+	s.addEntries(count, "roleARN: "+role)
+	verify := func(string) error { return expect("the stacks", sortedKeys(s.Stacks())) }
+	return task{floor: admits(10*count, iamCallsASecond) + s.timing.StackDelete, verify: verify}
+}
+
 const manyBindings = 1000
 
 // rebind gives 1,000 associations another role of the user's. Its floor is three calls

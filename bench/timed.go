@@ -39,6 +39,7 @@ func timedWorkloads() []workload {
 		{name: "wide", timed: true, arrange: wide},
 		{name: "roles", timed: true, arrange: roles, rateLimits: rateLimits},
 		{name: "rebind", timed: true, arrange: rebind, rateLimits: rateLimits},
+		{name: "retire", timed: true, arrange: retire, rateLimits: rateLimits},
 		{name: "prune", timed: true, arrange: prune, rateLimits: rateLimits},
 	}
 }

@@ -178,6 +178,7 @@ func (t *task) attempt(ctx context.Context) (switchResult, error) {
 		}
 		return result, nil
 	}
+	ctx = awsx.AfterJobs(ctx)
 	revoke := func(ctx context.Context) error {
 		if err := t.writeStacks(ctx, roles.Revoke); err != nil {
 			return err

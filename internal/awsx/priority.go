@@ -29,6 +29,12 @@ func ForPoll(ctx context.Context) context.Context {
 	return context.WithValue(ctx, priorityKey{}, priority{isPoll: true})
 }
 
+// AfterJobs returns a context whose calls go after those of every job, in the order in which they come.
+// Callers then reach a read that they can share at about the same time.
+func AfterJobs(ctx context.Context) context.Context {
+	return context.WithValue(ctx, priorityKey{}, priority{length: -1})
+}
+
 // ForAll returns a context whose calls go first, as many jobs wait for them.
 func ForAll(ctx context.Context) context.Context {
 	return context.WithValue(ctx, priorityKey{}, priority{length: math.MaxInt})

@@ -68,3 +68,15 @@ func TestExportLeavesSecretsOutUnlessAsked(t *testing.T) {
 		w.equal("values", []string{string(safe.Addon("coredns").ConfigurationValues), string(whole.Addon("coredns").ConfigurationValues)}, []string{"", values})
 	})
 }
+
+func TestRolesThatRetireTogetherShareTheirEvidenceUnderARateLimit(t *testing.T) {
+	const count = 60
+	options := realistic()
+	options.RateLimits = map[string]float64{"eks": 10}
+	inWorldOf(t, options, sandbox.ClusterSpec{Name: "prod"}, func(w *world) {
+		w.converges(associations(count, ""))
+		r := w.converges(strings.ReplaceAll(associations(count, ""), "permissionPolicyARNs: ["+s3Policy+"]", "roleARN: "+w.AddRole(sandbox.Role{Name: "own"})))
+		reads := len(r.sent("DescribePodIdentityAssociation"))
+		w.equal(fmt.Sprintf("stacks, and whether %d reads are few", reads), []any{len(w.Stacks()), reads < 8*count}, []any{0, true})
+	})
+}
