@@ -46,13 +46,13 @@ func (a *auditor) find(code FindingCode, subject fmt.Stringer, message, remedy s
 	a.Findings = append(a.Findings, Finding{code, subject.String(), message, remedy})
 }
 
-// command is an addonctl command for this cluster.
-func (a *auditor) command(verb, noun string, flags ...string) string {
-	return shell.Join(slices.Concat([]string{"addonctl", verb, noun, "--cluster", a.cluster.Name, "--region", a.cluster.Region}, flags)...)
+// deleteCommand is an addonctl command for this cluster.
+func (a *auditor) deleteCommand(noun string, flags ...string) string {
+	return shell.Join(slices.Concat([]string{"addonctl", "delete", noun, "--cluster", a.cluster.Name, "--region", a.cluster.Region}, flags)...)
 }
 
 func (a *auditor) deleteAssociation(account state.Account) string {
-	return a.command("delete", string(state.KindAssociation), "--namespace", account.Namespace, "--service-account-name", account.Name)
+	return a.deleteCommand(string(state.KindAssociation), "--namespace", account.Namespace, "--service-account-name", account.Name)
 }
 
 // runUpdate is the remedy for what update sees to, once a file says which role a stack's owner has.
@@ -89,7 +89,7 @@ func (a *auditor) checkExistsAndIsBounded(identity Identity, arn string) {
 	if live.Absent() {
 		remedy := "create that role, or give the service account another"
 		if identity.Overridden && stack != nil {
-			remedy = "its association has another role, so run: " + a.command("delete", string(state.KindServiceAccount), "--namespace", account.Namespace, "--name", account.Name)
+			remedy = "its association has another role, so run: " + a.deleteCommand(string(state.KindServiceAccount), "--namespace", account.Namespace, "--name", account.Name)
 		} else if stack != nil {
 			remedy = "to make it again, " + runUpdate(stack)
 		}

@@ -89,14 +89,14 @@ func (a *auditor) remedyForUnused(stack *state.Stack) string {
 	_, hasAccount := cmp.Or(a.pods, &state.Pods{}).Annotations[owner.Account()]
 	switch {
 	case owner.Kind == state.KindAddon && !slices.ContainsFunc(a.addons, func(addon *state.Addon) bool { return addon.Name == owner.Name }):
-		return "run: " + a.command("delete", string(owner.Kind), "--name", owner.Name)
+		return "run: " + a.deleteCommand(string(owner.Kind), "--name", owner.Name)
 	case owner.Kind == state.KindAssociation && a.associations[owner.Account()] == nil:
 		return "run: " + a.deleteAssociation(owner.Account())
 	case owner.Kind == state.KindServiceAccount && !hasAccount && a.pods != nil:
-		return "run: " + a.command("delete", string(owner.Kind), "--namespace", owner.Namespace, "--name", owner.Name)
+		return "run: " + a.deleteCommand(string(owner.Kind), "--namespace", owner.Namespace, "--name", owner.Name)
 	case owner.Kind == state.KindServiceAccount:
 		return "run update with a file that lists " + owner.String() + " under iam.serviceAccounts, with the role that it should have; or see what this would delete: " +
-			a.command("delete", string(owner.Kind), "--namespace", owner.Namespace, "--name", owner.Name, "--dry-run")
+			a.deleteCommand(string(owner.Kind), "--namespace", owner.Namespace, "--name", owner.Name, "--dry-run")
 	}
 	return "run update with a file that gives " + owner.String() + " the identity that it has, which retires its old roles"
 }

@@ -58,15 +58,15 @@ func TestAFileOverABaseIsTheSameAsOneFile(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			inFolder(t, map[string]string{"base.yaml": baseHeader + c.base})
-			text, want := header+basedOn("base.yaml")+c.file, string(YAML(mustLoad(t, header+c.want)))
-			if difference := cmp.Diff(want, string(YAML(mustLoad(t, text)))); difference != "" {
+			text, want := header+basedOn("base.yaml")+c.file, YAML(mustLoad(t, header+c.want))
+			if difference := cmp.Diff(want, YAML(mustLoad(t, text))); difference != "" {
 				t.Error(difference)
 			}
 			rendered, err := Loader{}.Render("f.yaml", []byte(text))
 			if err != nil {
 				t.Fatal(err)
 			}
-			if difference := cmp.Diff(want, string(YAML(mustLoad(t, rendered[0])))); difference != "" {
+			if difference := cmp.Diff(want, YAML(mustLoad(t, rendered[0]))); difference != "" {
 				t.Errorf("once rendered: %s", difference)
 			}
 		})
@@ -75,7 +75,7 @@ func TestAFileOverABaseIsTheSameAsOneFile(t *testing.T) {
 
 func TestAFaultIsReportedWhereItsTextStands(t *testing.T) {
 	inFolder(t, map[string]string{
-		"bases/typo.yaml": baseHeader + "addons:\n- name: coredns\n  verison: latest\n",
+		"bases/typo.yaml": baseHeader + "addons:\n- name: coredns\n  vrsion: latest\n",
 		"bases/next.yaml": baseHeader + "metadata:\n" + basedOn("typo.yaml"),
 		"loop.yaml":       baseHeader + "metadata:\n" + basedOn("loop.yaml"),
 		"two.yaml":        baseHeader + "---\n" + baseHeader,
