@@ -29,6 +29,7 @@ func TestBadInputGetsAShortErrorThatNamesItsCause(t *testing.T) {
 		"addons: [" + strings.Repeat("{},", 9000) + "]":      "more",
 		"addons: [" + strings.Repeat("{},", 20_000) + "]":    "a list takes up to",
 		"addons: [" + strings.Repeat("{},", 1_300_000) + "]": "keys and items",
+		"x:\r\n" + strings.Repeat("-\r\n", 1_300_000):        "keys and items",
 		"zones: [${ZONES}]":        "${ZONES} on line 4 was never filled in",
 		"{{- if .x }}\naddons: []": "{{- if .x }} on line 4",
 	} {

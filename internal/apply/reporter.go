@@ -121,7 +121,7 @@ func (r *reporter) setStatus(ctx context.Context, result switchResult, err error
 
 func (r *reporter) setError(ctx context.Context, err error) {
 	o := &r.outcome
-	o.Status, o.Error, o.Remedy = statusOf(ctx, err), r.scrub(awsx.Explain(err)), r.scrub(remedyFor(err))
+	o.Status, o.Error, o.Remedy = statusOf(ctx, err), r.scrub(awsx.Explain(err)), remedyFor(err)
 	switch {
 	case o.Status == Failed && !strings.Contains(o.Error, o.UpdateID):
 		o.Error += " (after update " + o.UpdateID + ")"

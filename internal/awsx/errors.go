@@ -61,9 +61,17 @@ func actionOf(call *smithy.OperationError) string {
 	return strings.ToLower(call.ServiceID) + ":" + call.OperationName
 }
 
+// CredentialsError is a failure to get credentials that has a remedy of its own.
+type CredentialsError struct{ Message, Remedy string }
+
+func (e *CredentialsError) Error() string { return e.Message }
+
 // Remedy says what to do about a failed call, or "".
 func Remedy(err error) string {
+	credentials, isOfCredentials := errors.AsType[*CredentialsError](err)
 	switch {
+	case isOfCredentials:
+		return credentials.Remedy
 	case IsExpired(err):
 		return "renew the AWS credentials and run again; the next run carries on from here"
 	case IsDenied(err):

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -80,7 +81,7 @@ func (d *Dialer) withMFA(o *stscreds.AssumeRoleOptions) {
 		defer d.promptLock.Unlock()
 		d.Prompt("MFA code for " + device + ":")
 		if _, err := fmt.Fscanln(d.Stdin, &code); err != nil {
-			return "", errors.New("no MFA code for " + device + " came on standard input")
+			return "", &awsx.CredentialsError{Message: "no MFA code came for " + device, Remedy: "give it on standard input, which -f - cannot use too"}
 		}
 		return code, nil
 	}
@@ -93,6 +94,9 @@ type boundedCredentials struct {
 }
 
 func (c boundedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
+	if slices.Contains(c.ProviderSources(), aws.CredentialSourceProcess) { // it may be a login, and the SDK bounds it
+		return c.CredentialsCache.Retrieve(ctx)
+	}
 	for {
 		answers := c.dialer.answers.Load()
 		bounded, cancel := context.WithTimeout(ctx, fetchTimeout)
@@ -103,7 +107,9 @@ func (c boundedCredentials) Retrieve(ctx context.Context) (aws.Credentials, erro
 			return credentials, err
 		}
 		if c.dialer.prompts.Load() == 0 && c.dialer.answers.Load() == answers {
-			return credentials, errors.New("the source of the AWS credentials did not answer within " + fetchTimeout.String())
+			return credentials, &awsx.CredentialsError{
+				Message: "the source of the AWS credentials did not answer within " + fetchTimeout.String(), Remedy: "check the route to STS or SSO, and run again",
+			}
 		}
 	}
 }

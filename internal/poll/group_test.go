@@ -40,3 +40,19 @@ func TestAGroupSeesItsLastEndSoonWithFewLooks(t *testing.T) {
 		})
 	}
 }
+
+func TestAPollThatNeverLeftTheQueueIsNoTimeout(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		looks := 0
+		err := Until(t.Context(), "it", Stack, time.Minute, func(ctx context.Context) (bool, error) {
+			looks++
+			if looks == 2 {
+				<-ctx.Done()
+			}
+			return looks > 2, ctx.Err()
+		})
+		if err != nil {
+			t.Error(err)
+		}
+	})
+}

@@ -95,9 +95,11 @@ func Until(ctx context.Context, what string, pace Pace, timeout time.Duration, c
 	return until(ctx, what, pace.pauses(), timeout, check)
 }
 
+// margin lets the last poll finish, and cuts it short if it hangs.
+const margin = 2 * time.Second
+
 func until(ctx context.Context, what string, sleep pause, timeout time.Duration, check Check) error {
-	// The margin lets the last poll finish, and cuts it short if it hangs.
-	bounded, cancel := context.WithTimeout(ctx, timeout+2*time.Second)
+	bounded, cancel := context.WithTimeout(ctx, timeout+margin)
 	defer cancel()
 	unfinished := func(err error) bool { return errors.Is(err, errNotYet) || awsx.IsTransient(err) }
 	polling := bounded // the first look is part of the work, and later ones give way to that
@@ -109,6 +111,13 @@ func until(ctx context.Context, what string, sleep pause, timeout time.Duration,
 		}
 		return err
 	})
+	if err != nil && ctx.Err() == nil && bounded.Err() != nil { // the poll may have spent its time in our own queue
+		last, cancel := context.WithTimeout(awsx.ForAll(ctx), margin)
+		defer cancel()
+		if done, err := check(last); done && err == nil {
+			return nil
+		}
+	}
 	if err != nil && ctx.Err() == nil && (unfinished(err) || bounded.Err() != nil) {
 		return &TimeoutError{What: what, After: timeout}
 	}

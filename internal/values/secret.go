@@ -2,11 +2,14 @@ package values
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/addonctl/addonctl/internal/yamltree"
 )
 
 // Secrets are hidden by word and not by syntax, since values often embed another program's whole config. A value is
@@ -16,9 +19,9 @@ import (
 const Hidden = "(hidden)"
 
 const (
-	secretWords = `passw(or)?d|passphrase|pwd|(\b|_)pass(\b|_)|(?-i:Pass)\b|secret|token|credential|authorization|bearer|_auth\b|` +
-		`(api|access|private|license|auth|shared|signing|encryption|account|routing)[-_ ]?key`
-	userInURL = `://[^/\s]+@`
+	secretWords = `passw(or)?d|passphrase|pwd|(\b|_|db|pg|user|admin)pass(\b|_)|(?-i:Pass)\b|secret|token|credential|authorization|bearer|(\b|_|basic)auth\b|` +
+		`(api|app|access|private|license|auth|shared|signing|encryption|account|routing)[-_ ]?key`
+	userInURL = `://(?:[^/\s]+|[^/\s:]*:\S*)@`
 )
 
 var (
@@ -28,7 +31,9 @@ var (
 	// echoedSecret is one that a message quotes, with what introduces it.
 	echoedSecret = regexp.MustCompile(`(?i)((?:` + secretWords + `)[\w-]*\\?["']?\s*(?::\s|:\\?["']|=)\s*)\S+`)
 	echoedUser   = regexp.MustCompile(userInURL)
-	wordOfText   = regexp.MustCompile(`[^\s"'\\=:,/@{}\[\]]+`)
+	// namingKey has the name of a secret as its value, which other text may have good reason to mention.
+	namingKey  = regexp.MustCompile(`(?i)(name|namespace|ref)$`)
+	wordOfText = regexp.MustCompile(`[^\s"'\\=:,/@{}\[\]]+`)
 )
 
 const (
@@ -50,7 +55,7 @@ func safeKey(key string) string {
 
 // redactor hides secrets, and gathers them.
 type redactor struct {
-	// commented are the scalars that have a comment with a secret-like word.
+	// commented are the scalars that have a comment with a secret-like word, or an alias under such a key.
 	commented map[string]bool
 	found     []any
 }
@@ -59,7 +64,7 @@ type redactor struct {
 func newRedactor(documents ...string) *redactor {
 	r := &redactor{commented: map[string]bool{}}
 	for _, text := range documents {
-		if strings.Contains(text, "#") {
+		if strings.ContainsAny(text, "#*") {
 			roots, _ := parseNodes(text)
 			for _, root := range roots {
 				r.noteComments(root, false)
@@ -70,16 +75,17 @@ func newRedactor(documents ...string) *redactor {
 }
 
 func (r *redactor) noteComments(node *yaml.Node, isSecret bool) {
-	saysSecret := func(n *yaml.Node) bool { return LooksSecret(n.HeadComment + " " + n.LineComment) }
+	saysSecret := func(n *yaml.Node) bool { return LooksSecret(n.HeadComment + " " + n.LineComment + " " + n.FootComment) }
 	isSecret = isSecret || saysSecret(node)
-	if isSecret && node.Kind == yaml.ScalarNode {
-		r.commented[node.Value] = true
+	if target := yamltree.Resolve(node); isSecret && target.Kind == yaml.ScalarNode {
+		r.commented[target.Value] = true
 	}
 	for i, child := range node.Content {
 		if node.Kind != yaml.MappingNode {
 			r.noteComments(child, isSecret)
 		} else if i%2 == 1 {
-			r.noteComments(child, isSecret || saysSecret(node.Content[i-1]))
+			key := node.Content[i-1]
+			r.noteComments(child, isSecret || saysSecret(key) || child.Kind == yaml.AliasNode && LooksSecret(key.Value))
 		}
 	}
 }
@@ -90,10 +96,16 @@ func isSecretIn(mapping map[string]any, key string) bool {
 		return false
 	}
 	// Kubernetes writes variables as {name: DB_PASSWORD, value: ...}.
-	return LooksSecret(key) || slices.ContainsFunc([]string{"name", "Name", "key", "Key"}, func(label string) bool {
-		name, _ := mapping[label].(string)
-		return LooksSecret(name)
-	})
+	labels := []any{mapping["name"], mapping["Name"]}
+	if strings.EqualFold(key, "value") {
+		labels = slices.Collect(maps.Values(mapping))
+	}
+	for _, label := range labels {
+		if text, _ := label.(string); LooksSecret(text) {
+			return true
+		}
+	}
+	return LooksSecret(key)
 }
 
 func (r *redactor) hide(secret any) string {
@@ -109,6 +121,8 @@ func (r *redactor) redact(value any) any {
 		for key, child := range value {
 			if safeKey(key) != key {
 				safe[safeKey(key)] = r.hide([]any{key, child})
+			} else if isSecretIn(value, key) && namingKey.MatchString(key) {
+				safe[key] = r.hide(nil)
 			} else if isSecretIn(value, key) {
 				safe[key] = r.hide(child)
 			} else {

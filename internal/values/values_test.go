@@ -74,14 +74,14 @@ func TestWhichKeysLookSecret(t *testing.T) {
 }
 
 func TestRedactAndScrub(t *testing.T) {
-	const document = "config: |\n  output:\n    api_key: abcd1234\nauth: {Password: hunter2}"
-	if got := Redact(document); got != `{"auth":{"Password":"(hidden)"},"config":"(hidden)"}` {
+	const document = "config: |\n  output:\n    api_key: abcd1234\ndb: {Password: hunter2}"
+	if got := Redact(document); got != `{"config":"(hidden)","db":{"Password":"(hidden)"}}` {
 		t.Error(got)
 	}
 	if got := Redact("a: 1 # as typed"); got != "a: 1 # as typed" {
 		t.Error(got)
 	}
-	if got := Scrub("$.auth.Password: 'hunter2' is too short", document); got != "$.auth.Password: '(hidden)' is too short" {
+	if got := Scrub("$.db.Password: 'hunter2' is too short", document); got != "$.db.Password: '(hidden)' is too short" {
 		t.Error(got)
 	}
 }
@@ -92,6 +92,8 @@ func TestASecretIsHiddenInAnySyntax(t *testing.T) {
 		`{"conf": "[OUTPUT]\n    Splunk_Token hunter2XYZ\n"}`, `{"conf": "Header Authorization Bearer hunter2XYZ"}`,
 		`{args: [--api-key, hunter2XYZ]}`, `{args: [--password=hunter2XYZ]}`, `{env: [{Name: API_TOKEN, Value: hunter2XYZ}]}`,
 		`{url: "https://hunter2XYZ@example.com"}`, `{inner: '{"a":{"token":"hunter2XYZ"}}'}`, `{"a": "pass\u0077ord hunter2XYZ"}`,
+		`{PGPASS: hunter2XYZ}`, `{url: "postgres://u:a/hunter2XYZ@host"}`, `{a: &p hunter2XYZ, password: *p}`, `{a: {header: Authorization, value: hunter2XYZ}}`,
+		"a: hunter2XYZ\n# that is the password\n",
 		"a: 1 # the password is hunter2XYZ", "a: hunter2XYZ # password", "# token\na: hunter2XYZ", `{a: [{"password:hunter2XYZ": null}]}`,
 	} {
 		shown := fmt.Sprint(Redact(document), Diff(Tree{}, mustParse(t, document), document))
@@ -106,6 +108,9 @@ func TestASecretIsHiddenInAnySyntax(t *testing.T) {
 		if got := ScrubEcho(echo); strings.Contains(got, secret) {
 			t.Error(got)
 		}
+	}
+	if got := Scrub("pod coredns-5", "secretName: coredns"); got != "pod coredns-5" {
+		t.Error(got)
 	}
 	if plain := `secret "db" not found, and secretsmanager:GetSecretValue was denied`; ScrubEcho(plain) != plain {
 		t.Error(ScrubEcho(plain))

@@ -41,7 +41,7 @@ func Export(s *state.Snapshot, needs *state.Needs, showSecrets bool) *Exported {
 	for _, association := range associations {
 		if !slices.ContainsFunc(addons, association.BelongsTo) {
 			entry := plan.DescribeAssociation(association, stacks.Holding)
-			entry.Tags = exportedTags(association.Tags)
+			entry.Tags = exported.tagsOf(association.Tags)
 			exported.Config.IAM.PodIdentityAssociations = append(exported.Config.IAM.PodIdentityAssociations, entry)
 		}
 	}
@@ -66,7 +66,7 @@ func wantRoleStacks(s *state.Snapshot, needs *state.Needs) *state.Denial {
 
 func (e *Exported) addAddon(live *state.Addon, stacks state.StackIndex) {
 	entry := plan.DescribeAddon(live, stacks.Holding)
-	entry.Tags = exportedTags(live.Tags)
+	entry.Tags = e.tagsOf(live.Tags)
 	if live.Namespace != state.KubeSystem {
 		entry.NamespaceConfig.Namespace = live.Namespace
 	}
@@ -86,12 +86,18 @@ func (e *Exported) addAddon(live *state.Addon, stacks state.StackIndex) {
 	e.Config.Addons = append(e.Config.Addons, entry)
 }
 
-// exportedTags leaves out those that a file cannot set, or should not show.
-func exportedTags(live map[string]string) map[string]string {
-	tags := maps.Clone(live)
-	maps.DeleteFunc(tags, func(key, value string) bool {
-		return strings.TrimSpace(value) == "" || key == apis.AnnotationOwner || state.IsOldStackTag(key) || apis.IsReservedTag(key) || values.LooksSecret(key)
-	})
+// tagsOf leaves out the tags, labels or annotations that a file cannot set, or should not show.
+func (e *Exported) tagsOf(live map[string]string) map[string]string {
+	tags := map[string]string{}
+	for _, key := range slices.Sorted(maps.Keys(live)) {
+		switch value := live[key]; {
+		case strings.TrimSpace(value) == "" || key == apis.AnnotationOwner || state.IsOldStackTag(key) || apis.IsReservedTag(key):
+		case !e.showsSecrets && (values.LooksSecret(key) || values.LooksSecret(value)):
+			e.note("the value of %s looks like a secret, so it is left out and will be kept; --show-secrets prints it", key)
+		default:
+			tags[key] = value
+		}
+	}
 	if len(tags) == 0 {
 		return nil
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/addonctl/addonctl/internal/plan"
 	"github.com/addonctl/addonctl/internal/policy"
 	"github.com/addonctl/addonctl/internal/state"
-	"github.com/addonctl/addonctl/internal/values"
 	"github.com/addonctl/addonctl/pkg/apis"
 )
 
@@ -91,7 +90,7 @@ func (e *Exported) addServiceAccount(a ServiceAccount, wasRead bool, cluster pol
 	stack, annotation := a.Stack, a.Live.Role()
 	switch {
 	case stack != nil && stack.Role != nil && stack.Updatable() && stack.Role.TrustsIRSA(cluster):
-		describeStack(&entry, stack, cluster)
+		e.describeStack(&entry, stack, cluster)
 		isOurs := stack.Holds(annotation) && annotation == stack.RoleARN && a.Live.RoleIsOurs()
 		entry.RoleOnly = wasRead && !isOurs || entry.SubjectPattern == "" && !stack.Role.TrustsAccount(a.Namespace, a.Name, cluster)
 		if annotation != "" && !stack.Holds(annotation) {
@@ -112,13 +111,13 @@ func (e *Exported) addServiceAccount(a ServiceAccount, wasRead bool, cluster pol
 	e.Config.IAM.ServiceAccounts = append(e.Config.IAM.ServiceAccounts, entry)
 }
 
-func describeStack(entry *apis.ServiceAccount, stack *state.Stack, cluster policy.Cluster) {
+func (e *Exported) describeStack(entry *apis.ServiceAccount, stack *state.Stack, cluster policy.Cluster) {
 	policies := stack.Role.Policies()
 	entry.AttachPolicyARNs, entry.AttachPolicy = policies.ARNs, policies.Inline
 	entry.RoleName, entry.PermissionsBoundary = stack.Role.Name, stack.Role.Boundary
 	tags := maps.Clone(stack.Tags)
 	maps.DeleteFunc(tags, func(key, _ string) bool { return state.IsEksctlTag(key) })
-	entry.Tags = exportedTags(tags)
+	entry.Tags = e.tagsOf(tags)
 	if subjects := stack.Role.IRSASubjects(cluster); len(subjects) == 1 {
 		pattern, isInNamespace := strings.CutPrefix(subjects[0], entry.Namespace()+":")
 		if isInNamespace && pattern != entry.Metadata.Name {
@@ -129,8 +128,7 @@ func describeStack(entry *apis.ServiceAccount, stack *state.Stack, cluster polic
 
 func (e *Exported) ownFields(fields state.Fields) map[string]string {
 	ours := fields.Ours()
-	maps.DeleteFunc(ours, func(key, value string) bool {
-		return key == apis.RoleAnnotation || key == state.LabelManagedBy || !e.showsSecrets && (values.LooksSecret(key) || values.LooksSecret(value))
-	})
-	return exportedTags(ours)
+	delete(ours, apis.RoleAnnotation)
+	delete(ours, state.LabelManagedBy)
+	return e.tagsOf(ours)
 }

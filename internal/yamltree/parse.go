@@ -47,8 +47,13 @@ func Parse(text []byte) ([]*yaml.Node, *Error) { return ParseWithin(text, MaxExp
 // ParseWithin is Parse with another limit on the size that aliases expand to.
 func ParseWithin(text []byte, limit int) ([]*yaml.Node, *Error) {
 	marks := 0
-	for _, mark := range []string{",", "[", "{", "- ", "-\n", ": ", ":\n"} {
+	for _, mark := range []string{",", "[", "{"} {
 		marks += bytes.Count(text, []byte(mark))
+	}
+	for _, mark := range "-:?" {
+		for _, space := range " \t\r\n" {
+			marks += bytes.Count(text, []byte{byte(mark), byte(space)})
+		}
 	}
 	if marks > maxMarks {
 		return nil, &Error{Message: fmt.Sprintf("it holds more than %d keys and items", maxMarks)}

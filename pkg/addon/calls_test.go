@@ -61,9 +61,10 @@ func TestATagThatIAMRejectsIsRefusedOnlyWhereItReachesARole(t *testing.T) {
 func TestExportLeavesSecretsOutUnlessAsked(t *testing.T) {
 	inWorld(t, func(w *world) {
 		const values = `{"podAnnotations":{"token":"hunter2"}}`
-		w.prod.AddAddon(sandbox.Addon{Name: "coredns", Values: values})
+		w.prod.AddAddon(sandbox.Addon{Name: "coredns", Values: values, Tags: map[string]string{"db": "postgres://u:p@host"}})
 		safe, _, err := w.client().Export(w.Context(), w.config(""))
 		whole, _, wholeErr := w.client().ExportWithSecrets(w.Context(), w.config(""))
+		w.equal("tags", []int{len(safe.Addon("coredns").Tags), len(whole.Addon("coredns").Tags)}, []int{0, 1})
 		w.equal("errors", []error{err, wholeErr}, []error{nil, nil})
 		w.equal("values", []string{string(safe.Addon("coredns").ConfigurationValues), string(whole.Addon("coredns").ConfigurationValues)}, []string{"", values})
 	})

@@ -120,7 +120,11 @@ func (v *validator) addon(field string, a *Addon) {
 		v.refuse(field+".resolveConflicts", fmt.Sprintf("%q is not a way to resolve conflicts", a.ResolveConflicts), suggest.Remedy(a.ResolveConflicts, modes))
 	}
 	if _, err := values.Parse(string(a.ConfigurationValues)); err != nil {
-		v.refuse(field+".configurationValues", err.Error(), `write JSON or YAML, or "{}" to clear the values`)
+		remedy := `write JSON or YAML, or "{}" to clear the values`
+		if strings.Contains(err.Error(), "aliases expand") {
+			remedy = "write the aliases out, or give the values as a mapping and not as text"
+		}
+		v.refuse(field+".configurationValues", err.Error(), remedy)
 	}
 	v.optional(field+".namespaceConfig.namespace", a.NamespaceConfig.Namespace, namespaceName)
 	v.tags(field+".tags", a.Tags)
