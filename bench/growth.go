@@ -106,7 +106,7 @@ func (s *scene) addRoleSwaps(count, replicas int) (c *sandbox.Cluster, roles []s
 func manyPods(s *scene, size int) (mention string) {
 	const replicas = 20
 	s.addRoleSwaps(size/replicas, replicas)
-	return "Deployment apps/" + appName(size/replicas-1)
+	return "apps/" + appName(size/replicas-1)
 }
 
 func manyStacks(s *scene, size int) (mention string) {

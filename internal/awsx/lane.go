@@ -13,7 +13,9 @@ import (
 const (
 	lowestRate = 1.0
 	slowDown   = 0.8 // the rate's factor on being throttled
-	speedUp    = 0.1 // what each success adds to it, which makes 10% a second
+	// slowDownMore is the factor if hardly a call has gone through since the last cut.
+	slowDownMore = 0.5
+	speedUp      = 0.1 // what each success adds to it, which makes 10% a second
 	// Polls take at most half of a rate, so that they leave some for the next write and for other tools. Of a low rate they take all.
 	pollShare, lowRate = 0.5, 5.0
 )
@@ -27,8 +29,9 @@ type lane struct {
 	all, polls *rate.Limiter
 	timer      *time.Timer
 
-	slowedAt time.Time
-	recent   []time.Time // the last second's successes, until the first throttling
+	slowedAt  time.Time
+	successes int         // since then
+	recent    []time.Time // the last second's successes, until the first throttling
 }
 
 type call struct {
@@ -113,13 +116,16 @@ func (l *lane) leave(c *call, throttled bool) {
 		}
 		current = float64(len(l.recent) + l.inFlight)
 	}
+	if !throttled {
+		l.successes++
+	}
 	switch {
 	case throttled && c.sent.After(l.slowedAt): // calls sent before the last cut say nothing of the new rate
 		factor := slowDown
-		if now.Sub(l.slowedAt) < time.Second { // the last cut was not nearly enough
-			factor *= slowDown
+		if !l.slowedAt.IsZero() && l.successes < 2 {
+			factor = slowDownMore
 		}
-		l.slowedAt = now
+		l.slowedAt, l.successes = now, 0
 		l.setRate(max(current*factor, lowestRate))
 		l.all.ReserveN(now, max(int(l.all.TokensAt(now)), 0)) // AWS has none saved up
 	case throttled:
@@ -130,9 +136,9 @@ func (l *lane) leave(c *call, throttled bool) {
 	}
 }
 
-// setRate lets a second's worth of calls be saved up, as AWS's own buckets do.
+// setRate lets two seconds' worth of calls be saved up, as AWS's own buckets do.
 func (l *lane) setRate(perSecond float64) {
 	l.all.SetLimit(rate.Limit(perSecond))
-	l.all.SetBurst(int(perSecond))
+	l.all.SetBurst(int(2 * perSecond))
 	l.polls.SetLimit(rate.Limit(max(perSecond*pollShare, lowRate)))
 }
