@@ -32,6 +32,8 @@ func TestLongJobsGoFirstAndPollsLast(t *testing.T) {
 		synctest.Wait()
 		cancel()
 		calls.Wait()
+		l.mu.Lock()
+		defer l.mu.Unlock()
 		if want := []string{"long", "older", "newer", "poll"}; !slices.Equal(order, want) || l.inFlight != len(want)+1 {
 			t.Errorf("the order was %v, with %d in flight", order, l.inFlight)
 		}
