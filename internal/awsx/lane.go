@@ -136,7 +136,7 @@ func (l *lane) leave(c *call, throttled bool) {
 	}
 }
 
-// setRate lets two seconds' worth of calls be saved up, as AWS's own buckets do.
+// setRate lets two seconds' worth of calls be saved up. AWS publishes no burst; if it takes less, its throttling cuts the rate.
 func (l *lane) setRate(perSecond float64) {
 	l.all.SetLimit(rate.Limit(perSecond))
 	l.all.SetBurst(int(2 * perSecond))
