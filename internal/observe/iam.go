@@ -30,6 +30,23 @@ func (c *Client) role(ctx context.Context, name string) (*policy.Role, error) {
 	return role, err
 }
 
+// readRoleAgain replaces what the snapshot has of a role.
+func (s *session) readRoleAgain(ctx context.Context, need state.Need) result {
+	var role, grants result
+	err := parallel.Do(ctx, func(ctx context.Context) error {
+		role = fetch(ctx, &s.snapshot.Roles, need, s.role)
+		return role.err
+	}, func(ctx context.Context) error {
+		grants = fetch(ctx, &s.snapshot.Grants, need, s.grants)
+		return grants.err
+	})
+	return result{func() {
+		role.store()
+		grants.store()
+		s.snapshot.RolesReadAgain.Put(need.Key.(string), struct{}{})
+	}, err}
+}
+
 func decodeDocument(encoded *string) (apis.PolicyDocument, error) {
 	text, err := url.PathUnescape(aws.ToString(encoded))
 	if err != nil {

@@ -164,6 +164,8 @@ func (s *session) fetch(ctx context.Context, need state.Need) result {
 		return fetch(ctx, &t.Roles, need, s.role)
 	case &t.Grants:
 		return fetch(ctx, &t.Grants, need, s.grants)
+	case &t.RolesReadAgain:
+		return s.readRoleAgain(ctx, need)
 	case &t.Profiles:
 		return fetch(ctx, &t.Profiles, need, s.profiles)
 	case &t.Policies:

@@ -60,7 +60,7 @@ func hasRoleToJudge(stack *state.Stack) bool { return stack.RoleARN != "" && sta
 // WantRole asks for the role as IAM has it.
 func WantRole(stack *state.Stack, snapshot *state.Snapshot, needs *state.Needs) {
 	if hasRoleToJudge(stack) {
-		snapshot.WantRole(needs, stack.RoleARN)
+		snapshot.WantRoleOf(needs, stack)
 		snapshot.Profiles.Want(needs, policy.RoleName(stack.RoleARN))
 	}
 }

@@ -94,7 +94,7 @@ func (p *planner) resolveLiveRole(r *roleRequest) bool {
 	if r.action != updateStack || r.stack.RoleARN == "" {
 		return true
 	}
-	if !p.wantLiveRoles(r.stack.RoleARN) {
+	if !p.snapshot.WantRoleOf(p.needs, r.stack) {
 		return false
 	}
 	switch {

@@ -14,6 +14,25 @@ func (s *Snapshot) WantRole(needs *Needs, arn string) bool {
 	return hasRole && hasGrants
 }
 
+// WantRoleOf is WantRole for a role that is compared with its stack. IAM may have been read before a write
+// of the stack had ended, and the stack after. That would pass for drift, so a role that differs is read again.
+func (s *Snapshot) WantRoleOf(needs *Needs, stack *Stack) bool {
+	if !s.WantRole(needs, stack.RoleARN) {
+		return false
+	}
+	if stack.Role == nil || !s.differsFrom(stack) {
+		return true
+	}
+	_, ok := s.RolesReadAgain.Want(needs, policy.RoleName(stack.RoleARN))
+	return ok
+}
+
+func (s *Snapshot) differsFrom(stack *Stack) bool {
+	drift, denied := s.DriftOf(stack)
+	return denied == nil && (!drift.Missing.Empty() || len(drift.DescribeAdded()) > 0) ||
+		s.Roles.Get(policy.RoleName(stack.RoleARN)).Absent() || s.Namesake(stack) != ""
+}
+
 // DriftOf compares a stack's role, which has been asked for, with IAM. What could not be read counts as the same, and gives a denial.
 func (s *Snapshot) DriftOf(stack *Stack) (policy.Drift, *Denial) {
 	role, grants := s.Roles.Get(policy.RoleName(stack.RoleARN)), s.Grants.Get(policy.RoleName(stack.RoleARN))

@@ -49,6 +49,8 @@ type Snapshot struct {
 	Roles    Table[string, *policy.Role]
 	Grants   Table[string, policy.Grants]
 	Profiles Table[string, []InstanceProfile]
+	// RolesReadAgain marks the names whose facts in Roles and Grants were replaced by a second read.
+	RolesReadAgain Table[string, struct{}]
 
 	// These are keyed by ARN.
 	Policies        Table[string, string] // the ID of the default version

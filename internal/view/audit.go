@@ -193,6 +193,9 @@ func (a *auditor) wantRoles(needs *state.Needs) {
 	}
 	for _, stack := range a.Stacks.All() {
 		roles[stack.RoleARN] = true
+		if a.canRead(stack.RoleARN) {
+			a.WantRoleOf(needs, stack)
+		}
 	}
 	for arn := range roles {
 		if a.canRead(arn) && a.WantRole(needs, arn) {

@@ -39,3 +39,30 @@ func TestAnIRSARoleThatEKSStillShowsIsNotSentOrRemovedAgain(t *testing.T) {
 		w.equal("IRSA role", w.addon(cni).IRSARole, "")
 	})
 }
+
+func TestAStackUpdateThatEndsBetweenTwoReadsIsNoDrift(t *testing.T) {
+	for _, policies := range []string{route53 + ", " + readOnly, readOnly} {
+		body := dnsWith("permissionPolicyARNs: [" + policies + "]")
+		killAndSlowStacks := func(w *world) {
+			w.killedAfter("ExecuteChangeSet", body)
+			time.Sleep(sandbox.RealisticTiming().StackWrite - 8*time.Second)
+			w.SetFaults(func(call sandbox.Call) sandbox.Fault {
+				if call.Action == "DescribeStacks" {
+					time.Sleep(10 * time.Second)
+				}
+				return sandbox.NoFault
+			})
+		}
+		inWorld(t, func(w *world) {
+			w.dnsOnOurRole()
+			w.save(body)
+			killAndSlowStacks(w)
+			w.equal("writes", w.succeeds(body).writes(), []string(nil))
+		})
+		inWorld(t, func(w *world) {
+			w.dnsOnOurRole()
+			killAndSlowStacks(w)
+			w.equal("findings", w.findings(), []string(nil))
+		})
+	}
+}
