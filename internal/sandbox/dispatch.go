@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -46,7 +47,8 @@ func (a *Account) serve(httpRequest *http.Request) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	if err := sleep(ctx, a.opts.Timing.Call/2); err != nil {
+	oneWay := cmp.Or(a.opts.Timing.CallOf[r.Action], a.opts.Timing.Call) / 2
+	if err := sleep(ctx, oneWay); err != nil {
 		return reply{}, err
 	}
 	r.At = time.Now()
@@ -64,7 +66,7 @@ func (a *Account) serve(httpRequest *http.Request) (reply, error) {
 	case DropReply:
 		return reply{}, errReplyDropped
 	default:
-		return answer, sleep(ctx, a.opts.Timing.Call/2)
+		return answer, sleep(ctx, oneWay)
 	}
 }
 

@@ -5,6 +5,7 @@ import "time"
 // Timing says how long the services take.
 type Timing struct {
 	Call         time.Duration            // one round trip
+	CallOf       map[string]time.Duration // overrides Call, by action
 	Rollout      time.Duration            // creating, updating or deleting an add-on
 	RolloutOf    map[string]time.Duration // overrides Rollout, by add-on
 	EmptyRollout time.Duration            // an update that changes nothing

@@ -31,8 +31,19 @@ func (d dice) options() sandbox.Options {
 	return sandbox.Options{LogCalls: true, PageSize: pick(d, 100, 100, 100, 2), Timing: sandbox.Timing{
 		Call: 10 * time.Millisecond, Rollout: seconds(1, 3), EmptyRollout: time.Second, ChangeSet: 400 * time.Millisecond,
 		StackWrite: seconds(1, 2), StackDelete: 400 * time.Millisecond, IAMLag: seconds(0, 0, 3), StaleRead: seconds(0, 0, 2, 4),
-		WebhookLag: seconds(0, 5, 10), PodStart: seconds(0, 1), PodStop: seconds(0, 1, 5),
+		WebhookLag: seconds(0, 5, 10), PodStart: seconds(0, 1), PodStop: seconds(0, 1, 5), CallOf: d.slowReads(),
 	}}
+}
+
+// slowReads lets AWS's work end between two reads of one plan.
+func (d dice) slowReads() map[string]time.Duration {
+	slow := map[string]time.Duration{}
+	for range pick(d, 0, 1, 2, 4) {
+		action := pick(d, "DescribeStacks", "GetTemplate", "DescribeChangeSet", "GetRole", "ListAttachedRolePolicies", "DescribeAddon", "DescribeAddonConfiguration",
+			"ListUpdates", "DescribeUpdate", "ListPodIdentityAssociations", "DescribePodIdentityAssociation", "ListPods", "ListServiceAccounts")
+		slow[action] = time.Duration(100+d.IntN(1400)) * time.Millisecond
+	}
+	return slow
 }
 
 // accountsOf has the add-ons that cases are made of.
