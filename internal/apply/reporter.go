@@ -27,8 +27,7 @@ type reporter struct {
 	mu                   sync.Mutex
 	wrote                bool
 	lastStep, lastHealth string
-	// documents are the values that AWS may quote.
-	documents []string
+	secrets              values.Scrubber
 }
 
 func newReporter(r *run, change *plan.Change) *reporter {
@@ -42,14 +41,15 @@ func newReporter(r *run, change *plan.Change) *reporter {
 
 func (r *reporter) hideSecretsOf(change *plan.Change) {
 	if steps, ok := change.Steps.(*plan.AddonSteps); ok {
-		r.documents = append(r.documents, cmp.Or(steps.Before, &state.Addon{}).Values)
+		documents := []string{cmp.Or(steps.Before, &state.Addon{}).Values}
 		for _, call := range steps.Calls {
-			r.documents = append(r.documents, call.Values)
+			documents = append(documents, call.Values)
 		}
+		r.secrets.Add(documents...)
 	}
 }
 
-func (r *reporter) scrub(text string) string { return values.Scrub(text, r.documents...) }
+func (r *reporter) scrub(text string) string { return r.secrets.Scrub(text) }
 
 func (r *reporter) emit(event Event) {
 	if r.events != nil {

@@ -75,16 +75,24 @@ func (c *compiled) explain(err *jsonschema.ValidationError) (faults []string) {
 	}
 	unknown, isUnknown := err.ErrorKind.(*kind.AdditionalProperties)
 	if !isUnknown {
-		return []string{strings.TrimPrefix(strings.Join(err.InstanceLocation, ".")+": "+describe(err), ": ")}
+		return []string{strings.TrimPrefix(safePath(err.InstanceLocation...)+": "+describe(err), ": ")}
 	}
 	for _, key := range unknown.Properties {
-		fault := strings.Join(append(slices.Clone(err.InstanceLocation), safeKey(key)), ".") + ": no such key"
+		fault := safePath(append(slices.Clone(err.InstanceLocation), key)...) + ": no such key"
 		if closest := suggest.Closest(key, c.keysAt(err.SchemaURL)); closest != "" {
 			fault += " (did you mean " + closest + "?)"
 		}
 		faults = append(faults, fault)
 	}
 	return faults
+}
+
+func safePath(keys ...string) string {
+	safe := make([]string, len(keys))
+	for i, key := range keys {
+		safe[i] = safeKey(key)
+	}
+	return strings.Join(safe, ".")
 }
 
 func (c *compiled) keysAt(url string) []string {

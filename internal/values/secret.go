@@ -26,8 +26,6 @@ const (
 
 var (
 	secretText = regexp.MustCompile(`(?i)` + secretWords + `|` + userInURL)
-	// secretInKey ends where the value begins in a key that is a mistyped "password:value".
-	secretInKey = regexp.MustCompile(`(?i)(` + secretWords + `)[\w-]*["']?\s*[:= ]|://`)
 	// echoedSecret is one that a message quotes, with what introduces it.
 	echoedSecret = regexp.MustCompile(`(?i)((?:` + secretWords + `)[\w-]*\\?["']?\s*(?::\s|:\\?["']|=)\s*)\S+`)
 	echoedUser   = regexp.MustCompile(userInURL)
@@ -46,11 +44,16 @@ const (
 // LooksSecret reports whether a text must not be printed, nor a value that has it as its key.
 func LooksSecret(text string) bool { return secretText.MatchString(text) }
 
+// safeKey hides the value in a key that is a mistyped pair, such as "password:value".
 func safeKey(key string) string {
-	if at := secretInKey.FindStringIndex(key); at != nil && LooksSecret(key) {
-		return key[:at[1]] + Hidden
+	end := strings.IndexAny(key, ":= ")
+	switch {
+	case end < 0 || !LooksSecret(key):
+		return key
+	case LooksSecret(key[:end]):
+		return key[:end+1] + Hidden
 	}
-	return key
+	return Hidden
 }
 
 // redactor hides secrets, and gathers them.
@@ -170,9 +173,13 @@ func Redact(text string) string {
 // HoldsSecret reports whether any part of a document must not be printed.
 func HoldsSecret(text string) bool { return Redact(text) != text }
 
-// Scrub removes the secrets of some documents from a message, since AWS quotes the values that it rejects.
-func Scrub(message string, documents ...string) string {
-	var secrets []string
+// Scrubber removes the secrets of some documents from messages, since AWS quotes the values that it rejects.
+type Scrubber struct {
+	secrets []string // longest first
+}
+
+// Add notes the secrets of some more documents.
+func (s *Scrubber) Add(documents ...string) {
 	r := newRedactor(documents...)
 	for _, document := range documents {
 		tree, _ := Parse(document)
@@ -183,15 +190,24 @@ func Scrub(message string, documents ...string) string {
 			}
 		}
 	}
-	secrets = appendParts(secrets, r.found)
-	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
-	for _, secret := range secrets {
-		if len(secret) >= shortestScrubbed {
-			escaped := strings.Trim(JSON(secret), `"`)
-			message = strings.NewReplacer(secret, Hidden, escaped, Hidden).Replace(message)
-		}
+	s.secrets = slices.DeleteFunc(appendParts(s.secrets, r.found), func(secret string) bool { return len(secret) < shortestScrubbed })
+	slices.SortFunc(s.secrets, func(a, b string) int { return len(b) - len(a) })
+}
+
+// Scrub returns a message without the secrets.
+func (s *Scrubber) Scrub(message string) string {
+	for _, secret := range s.secrets {
+		escaped := strings.Trim(JSON(secret), `"`)
+		message = strings.NewReplacer(secret, Hidden, escaped, Hidden).Replace(message)
 	}
 	return message
+}
+
+// Scrub is a Scrubber for one message.
+func Scrub(message string, documents ...string) string {
+	var s Scrubber
+	s.Add(documents...)
+	return s.Scrub(message)
 }
 
 // ScrubEcho is Scrub for a message of EKS's, which may also quote values that are not among the documents.

@@ -47,9 +47,7 @@ func parseNodes(text string) ([]*yaml.Node, *yamltree.Error) {
 func parse(text string) (parsed any, err error) {
 	// YAML cannot read all of JSON's escapes.
 	if json.Valid([]byte(text)) {
-		decoder := json.NewDecoder(strings.NewReader(text))
-		decoder.UseNumber()
-		return parsed, decoder.Decode(&parsed)
+		return parseJSON(text)
 	}
 	roots, fault := parseNodes(text)
 	if len(roots) > 1 {
@@ -64,23 +62,30 @@ func parse(text string) (parsed any, err error) {
 	return parsed, nil
 }
 
-// Merge lays values over others, key by key. A null takes a key away.
-func Merge(base, over Tree) Tree {
-	merged := maps.Clone(base)
-	for key, value := range over {
-		under, had := base[key]
-		left, leftIsMapping := under.(map[string]any)
-		right, rightIsMapping := value.(map[string]any)
-		switch {
-		case value == nil && had:
-			delete(merged, key)
-		case leftIsMapping && rightIsMapping:
-			merged[key] = map[string]any(Merge(left, right))
-		default:
-			merged[key] = value
-		}
+func parseJSON(text string) (parsed any, err error) {
+	if fault := yamltree.CheckCount([]byte(text)); fault != nil {
+		return nil, fault
 	}
-	return merged
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	if err := decoder.Decode(&parsed); err != nil {
+		return nil, err
+	}
+	if depthOf(parsed) > yamltree.MaxDepth {
+		return nil, fmt.Errorf("nested more than %d levels deep", yamltree.MaxDepth)
+	}
+	return parsed, nil
+}
+
+func depthOf(value any) (depth int) {
+	children, _ := value.([]any)
+	if mapping, ok := value.(map[string]any); ok {
+		children = slices.Collect(maps.Values(mapping))
+	}
+	for _, child := range children {
+		depth = max(depth, 1+depthOf(child))
+	}
+	return depth
 }
 
 // Same reports whether two texts hold the same values.

@@ -95,6 +95,7 @@ func TestASecretIsHiddenInAnySyntax(t *testing.T) {
 		`{PGPASS: hunter2XYZ}`, `{url: "postgres://u:a/hunter2XYZ@host"}`, `{a: &p hunter2XYZ, password: *p}`, `{a: {header: Authorization, value: hunter2XYZ}}`,
 		"a: hunter2XYZ\n# that is the password\n",
 		"a: 1 # the password is hunter2XYZ", "a: hunter2XYZ # password", "# token\na: hunter2XYZ", `{a: [{"password:hunter2XYZ": null}]}`,
+		`{"hunter2XYZ is the password": 1}`,
 	} {
 		shown := fmt.Sprint(Redact(document), Diff(Tree{}, mustParse(t, document), document))
 		if strings.Contains(shown, secret) || !HoldsSecret(document) {
@@ -117,11 +118,36 @@ func TestASecretIsHiddenInAnySyntax(t *testing.T) {
 	}
 }
 
+func TestValuesThatACommentMarksKeepTheirMeaning(t *testing.T) {
+	for _, value := range []string{`"yes"`, `"012"`, `"1e3"`, `1.5`, `"a\n b\n"`, `"a: #b"`, `"\u202e"`, `"::add-mask::"`, `"2012-10-17"`, `[x, {"on": null}]`, `""`} {
+		text := "a: " + value + " # token\nb: " + value
+		merged := Merge(text, `{"c": true}`)
+		if !Same(merged, text+"\nc: true") || !HoldsSecret(merged) {
+			t.Errorf("%q became %q", text, merged)
+		}
+	}
+	if got := Merge("a: 1 # token\nb: 2", "a: null"); got != `{"b":2}` {
+		t.Error(got)
+	}
+}
+
 func TestAliasesInValuesAreBounded(t *testing.T) {
 	text := "a: &a [x, x, x, x, x, x, x, x]\nb: &b [*a, *a, *a, *a, *a, *a, *a, *a]\n"
 	mustParse(t, text)
 	if _, err := Parse(text + "c: &c [*b, *b, *b, *b, *b, *b, *b, *b]\nd: [*c, *c, *c, *c]"); err == nil || !strings.Contains(err.Error(), "aliases expand") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestJSONHasTheLimitsOfYAML(t *testing.T) {
+	nested := func(depth int) string { return strings.Repeat(`{"a":`, depth) + "1" + strings.Repeat("}", depth) }
+	for _, comment := range []string{"", " # which makes it YAML"} {
+		mustParse(t, nested(64)+comment)
+		for text, want := range map[string]string{nested(65): "64 levels", `{"a":[` + strings.Repeat("1,", 400_000) + "1]}": "keys and items"} {
+			if _, err := Parse(text + comment); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("got %v, want %s", err, want)
+			}
+		}
 	}
 }
 
@@ -136,6 +162,14 @@ func TestSchemaCheck(t *testing.T) {
 		if got := strings.Join(faults, "|"); got != want || err != nil {
 			t.Errorf("%s: %s, %v", draft, got, err)
 		}
+	}
+}
+
+func TestASchemaFaultNeverQuotesASecretInAKey(t *testing.T) {
+	schema := NewSchema(`{"additionalProperties":false,"properties":{"env":{"additionalProperties":{"type":"string"}}}}`)
+	faults, err := schema.Check(mustParse(t, "{hunter2 token: 1, env: {password:hunter2}}"))
+	if got := strings.Join(faults, "|"); got != "(hidden): no such key|env.password:(hidden): got null, want string" || err != nil {
+		t.Errorf("%s, %v", got, err)
 	}
 }
 

@@ -10,19 +10,24 @@ import (
 	"github.com/addonctl/addonctl/internal/safetext"
 )
 
-// Encode writes a value as block YAML, by its JSON tags and in their order.
+// Encode writes a value as block YAML.
 func Encode(value any) (string, error) {
-	compact, err := json.Marshal(value)
-	if err != nil {
-		return "", err
-	}
-	decoder := json.NewDecoder(strings.NewReader(string(compact)))
-	decoder.UseNumber()
-	root, err := nextNode(decoder)
+	root, err := NodeOf(value)
 	if err != nil {
 		return "", err
 	}
 	return Dump(root)
+}
+
+// NodeOf returns a value as a tree, by its JSON tags and in their order.
+func NodeOf(value any) (*yaml.Node, error) {
+	compact, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	decoder := json.NewDecoder(strings.NewReader(string(compact)))
+	decoder.UseNumber()
+	return nextNode(decoder)
 }
 
 // Dump writes a tree as YAML that is safe to print. It may change the style of some nodes.

@@ -44,8 +44,8 @@ func errorAt(node *yaml.Node, format string, args ...any) *Error {
 // Parse returns the root of each document that is not empty.
 func Parse(text []byte) ([]*yaml.Node, *Error) { return ParseWithin(text, MaxExpandedBytes) }
 
-// ParseWithin is Parse with another limit on the size that aliases expand to.
-func ParseWithin(text []byte, limit int) ([]*yaml.Node, *Error) {
+// CheckCount refuses YAML or JSON that holds too many keys and items, without parsing it.
+func CheckCount(text []byte) *Error {
 	marks := 0
 	for _, mark := range []string{",", "[", "{"} {
 		marks += bytes.Count(text, []byte(mark))
@@ -56,7 +56,15 @@ func ParseWithin(text []byte, limit int) ([]*yaml.Node, *Error) {
 		}
 	}
 	if marks > maxMarks {
-		return nil, &Error{Message: fmt.Sprintf("it holds more than %d keys and items", maxMarks)}
+		return &Error{Message: fmt.Sprintf("it holds more than %d keys and items", maxMarks)}
+	}
+	return nil
+}
+
+// ParseWithin is Parse with another limit on the size that aliases expand to.
+func ParseWithin(text []byte, limit int) ([]*yaml.Node, *Error) {
+	if fault := CheckCount(text); fault != nil {
+		return nil, fault
 	}
 	var roots []*yaml.Node
 	decoder, remaining := yaml.NewDecoder(bytes.NewReader(text)), &budget{limit: limit}

@@ -199,12 +199,23 @@ func (d *decoder) text(node *yaml.Node, path string) Text {
 	if !d.expect(yaml.MappingNode, node, path) {
 		return ""
 	}
-	tree, fault := yamltree.ToJSON(node, yamltree.AsTyped)
+	write := asJSON
+	if strings.HasSuffix(path, "."+keyValues) {
+		write = values.TextOf
+	}
+	text, fault := write(node)
 	if fault != nil {
 		d.refuseSyntax(path, fault)
-		return ""
 	}
-	return Text(values.JSON(tree))
+	return Text(text)
+}
+
+func asJSON(node *yaml.Node) (string, *yamltree.Error) {
+	tree, fault := yamltree.ToJSON(node, yamltree.AsTyped)
+	if fault != nil {
+		return "", fault
+	}
+	return values.JSON(tree), nil
 }
 
 func (d *decoder) policy(node *yaml.Node, path string) PolicyDocument {

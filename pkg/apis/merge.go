@@ -2,7 +2,6 @@ package apis
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -51,8 +50,14 @@ func (m *merger) copyOf(node *yaml.Node, file string) *yaml.Node {
 			children = append(children, pair.Key, pair.Value)
 		}
 	}
-	for _, next := range children {
+	for i, next := range children {
 		copied.Content = append(copied.Content, m.copyOf(next, file))
+		// Values become text while their comments can still say what is secret.
+		if node.Kind == yaml.MappingNode && i%2 == 1 && children[i-1].Value == keyValues && yamltree.Resolve(next).Kind == yaml.MappingNode {
+			if text, fault := values.TextOf(yamltree.Resolve(next)); fault == nil {
+				setText(copied.Content[i], text)
+			}
+		}
 	}
 	return copied
 }
@@ -78,7 +83,10 @@ func textAt(node *yaml.Node, keys ...string) string {
 	return strings.TrimSpace(node.Value)
 }
 
-const addonAssociations = ".addons[].podIdentityAssociations"
+const (
+	keyValues         = "configurationValues"
+	addonAssociations = ".addons[].podIdentityAssociations"
+)
 
 // identities say, for each list whose entries merge, what tells those apart.
 var identities = map[string]func(*yaml.Node) string{
@@ -98,8 +106,8 @@ func (m *merger) over(base, node *yaml.Node, path string) *yaml.Node {
 	case base == nil || yamltree.IsEmpty(base):
 	case yamltree.IsEmpty(node):
 		return base
-	case path == ".addons[].configurationValues":
-		return m.valuesOver(base, node)
+	case path == ".addons[]."+keyValues:
+		return valuesOver(base, node)
 	case base.Kind != node.Kind:
 		if isSection := strings.Count(path, ".") == 1 || identities[path] != nil; isSection && base.Kind != yaml.ScalarNode && node.Kind != yaml.ScalarNode {
 			m.problems = append(m.problems, Problem{Position: Position{m.files[node], node.Line, node.Column}, Remedy: "check the indentation of both",
@@ -174,28 +182,18 @@ func dropOtherRoleSource(base, entry *yaml.Node) {
 }
 
 // valuesOver returns a side that cannot be read as it is, so that validation points to it.
-func (m *merger) valuesOver(base, node *yaml.Node) *yaml.Node {
-	under, baseErr := valuesIn(base)
-	above, err := valuesIn(node)
-	switch {
-	case baseErr != nil:
+func valuesOver(base, node *yaml.Node) *yaml.Node {
+	isValues := func(n *yaml.Node) bool {
+		_, err := values.Parse(n.Value)
+		return n.Kind == yaml.ScalarNode && err == nil
+	}
+	if !isValues(base) {
 		return base
-	case err == nil && len(above) > 0: // {} clears them
-		setText(node, values.JSON(values.Merge(under, above)))
+	}
+	if isValues(node) {
+		setText(node, values.Merge(base.Value, node.Value))
 	}
 	return node
-}
-
-func valuesIn(node *yaml.Node) (values.Tree, error) {
-	if node.Kind == yaml.ScalarNode {
-		return values.Parse(node.Value)
-	}
-	tree, fault := yamltree.ToJSON(node, yamltree.AsTyped)
-	mapping, isMapping := tree.(map[string]any)
-	if fault != nil || !isMapping {
-		return nil, errors.New("not values")
-	}
-	return mapping, nil
 }
 
 func setText(node *yaml.Node, text string) {

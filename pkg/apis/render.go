@@ -7,7 +7,6 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/addonctl/addonctl/internal/values"
 	"github.com/addonctl/addonctl/internal/yamltree"
 )
 
@@ -62,7 +61,6 @@ func spellForEksctl(root *yaml.Node) {
 	}
 	for _, entry := range entries {
 		asText(child(entry, "version"))
-		asText(child(entry, "configurationValues"))
 		asText(child(entry, "policy"))
 		asMapping(child(entry, "attachPolicy"))
 		asMapping(child(entry, "permissionPolicy"))
@@ -75,8 +73,8 @@ func asText(node *yaml.Node) {
 	case node.Kind == yaml.ScalarNode:
 		setText(node, node.Value)
 	default:
-		tree, _ := valuesIn(node) // the config has loaded
-		setText(node, values.JSON(tree))
+		text, _ := asJSON(node) // the config has loaded
+		setText(node, text)
 	}
 }
 

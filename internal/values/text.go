@@ -1,0 +1,77 @@
+package values
+
+import (
+	"maps"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/addonctl/addonctl/internal/yamltree"
+)
+
+// secretComment goes to EKS with a value, so that later runs and exports hide it too.
+const secretComment = "# secret value"
+
+// TextOf returns values that a file writes as a mapping.
+func TextOf(mapping *yaml.Node) (string, *yamltree.Error) {
+	tree, fault := yamltree.ToJSON(mapping, yamltree.AsTyped)
+	if fault != nil {
+		return "", fault
+	}
+	r := newRedactor()
+	r.noteComments(mapping, false)
+	return r.encode(tree), nil
+}
+
+// Merge lays values over others, key by key. A null takes a key away, and {} all of them. Both texts must parse.
+func Merge(base, over string) string {
+	under, _ := Parse(base)
+	above, _ := Parse(over)
+	if len(above) == 0 {
+		return over
+	}
+	return newRedactor(base, over).encode(merge(under, above))
+}
+
+func merge(base, over map[string]any) map[string]any {
+	merged := maps.Clone(base)
+	for key, value := range over {
+		under, had := base[key]
+		left, leftIsMapping := under.(map[string]any)
+		right, rightIsMapping := value.(map[string]any)
+		switch {
+		case value == nil && had:
+			delete(merged, key)
+		case leftIsMapping && rightIsMapping:
+			merged[key] = merge(left, right)
+		default:
+			merged[key] = value
+		}
+	}
+	return merged
+}
+
+// encode writes JSON, or YAML if only a comment can say which values are secret.
+func (r *redactor) encode(tree any) string {
+	if len(r.commented) > 0 {
+		if root, err := yamltree.NodeOf(tree); err == nil && r.addComments(root) {
+			if text, err := yamltree.Dump(root); err == nil {
+				return text
+			}
+		}
+	}
+	return JSON(tree)
+}
+
+// addComments reports whether it found a value to mark.
+func (r *redactor) addComments(node *yaml.Node) (found bool) {
+	if node.Kind == yaml.ScalarNode && r.commented[node.Value] {
+		node.LineComment = secretComment
+		return true
+	}
+	for i, child := range node.Content {
+		if node.Kind != yaml.MappingNode || i%2 == 1 {
+			found = r.addComments(child) || found
+		}
+	}
+	return found
+}
