@@ -35,7 +35,7 @@ func (t *task) narrow(ctx context.Context) error {
 	for _, other := range sharing {
 		t.unannotated[other].wait()
 	}
-	if isFree, err := t.proveUnused(ctx, n, plan.CanNarrowTrust, func(*state.Snapshot, *state.Needs) {}); !isFree {
+	if isFree, err := t.proveUnused(ctx, n, plan.CanNarrowTrust, plan.WantIRSAUsers); !isFree {
 		return err
 	}
 	return t.writeStacks(ctx, []plan.StackWrite{*n.Write})
@@ -50,6 +50,7 @@ func (t *task) endMove(ctx context.Context, n *plan.Narrowing) (hasEnded bool, e
 	var association *state.Association
 	var denied *state.Denial
 	isFree, err := t.proveUnused(ctx, n, plan.CanEndMove, func(snapshot *state.Snapshot, needs *state.Needs) {
+		plan.WantIRSAUsers(snapshot, needs)
 		if n.Unannotate {
 			accounts, _ := snapshot.ServiceAccounts.Want(needs, n.Account.Namespace)
 			association, _ = snapshot.Associations.Require(needs, t.change.ID)
@@ -77,14 +78,11 @@ func (t *task) endMove(ctx context.Context, n *plan.Narrowing) (hasEnded bool, e
 	return err == nil, err
 }
 
-// proveUnused reports whether a check finds no reason on fresh reads, and warns of any that it finds. wantMore adds to those reads.
-func (t *task) proveUnused(ctx context.Context, n *plan.Narrowing, check func(*plan.Narrowing, plan.Evidence) []plan.Reason, wantMore func(*state.Snapshot, *state.Needs)) (bool, error) {
+// proveUnused reports whether a check finds no reason on fresh reads, and warns of any that it finds. want lists those reads.
+func (t *task) proveUnused(ctx context.Context, n *plan.Narrowing, check func(*plan.Narrowing, plan.Evidence) []plan.Reason, want func(*state.Snapshot, *state.Needs)) (bool, error) {
 	reasons, err := t.retryOncePodsEnd(ctx, func() ([]plan.Reason, error) {
 		snapshot := t.newSnapshot()
-		err := t.readFresh(ctx, snapshot, func(needs *state.Needs) {
-			plan.WantIRSAUsers(snapshot, needs)
-			wantMore(snapshot, needs)
-		})
+		err := t.readFresh(ctx, snapshot, func(needs *state.Needs) { want(snapshot, needs) })
 		if err != nil {
 			return nil, err
 		}

@@ -64,7 +64,8 @@ func isTerminalFailure(err error) bool {
 func (t *task) rollBack(ctx context.Context) {
 	t.step("rolling back, since " + t.outcome.Error)
 	input := t.input.Rollback(cmp.Or(t.firstWritten, t.planned), slices.Collect(maps.Keys(t.roleARNs)))
-	back := &task{run: t.run, reporter: t.reporter, input: input, roleARNs: map[string]string{}, created: map[string]time.Time{}, isRollback: true}
+	back := t.newTask(t.reporter, input, nil)
+	back.isRollback = true
 	_, err := back.execute(ctx)
 	// A workload that is still on the association that has just gone is about to lose its role.
 	stuck := slices.IndexFunc(t.outcome.Outdated, func(o plan.Outdated) bool { return o.CanRoll() })

@@ -61,9 +61,13 @@ type task struct {
 	associationWritten time.Time
 }
 
+func (r *run) newTask(reporter *reporter, input plan.Input, change *plan.Change) *task {
+	return &task{run: r, reporter: reporter, input: input, change: change, roleARNs: map[string]string{}, created: map[string]time.Time{}}
+}
+
 // carryOut runs a change to its end.
 func (r *run) carryOut(ctx context.Context, change *plan.Change) Outcome {
-	t := &task{run: r, reporter: newReporter(r, change), input: r.plan.Input, change: change, roleARNs: map[string]string{}, created: map[string]time.Time{}}
+	t := r.newTask(newReporter(r, change), r.plan.Input, change)
 	result, err := t.execute(ctx)
 	r.switches[change.ID].set(switched{})
 	r.unannotated[change.ID].set(switched{})

@@ -43,7 +43,7 @@ func (r *run) watch(ctx context.Context, result *Result, soak Soak, until time.D
 			continue
 		}
 		running.Go(func() {
-			t := &task{run: r, reporter: newReporter(r, change), change: change}
+			t := r.newTask(newReporter(r, change), r.plan.Input, change)
 			t.outcome = *outcome
 			d := &addonDriver{task: t, steps: steps, watch: podWatch{started: time.Now()}, restarted: true}
 			if err := d.staysHealthy(ctx, soak, stop.Done()); err != nil {

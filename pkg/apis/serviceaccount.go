@@ -58,14 +58,7 @@ func (v *validator) serviceAccount(field string, a *ServiceAccount) {
 	v.clearable(field+".permissionsBoundary", &a.PermissionsBoundary, policyARN)
 	v.policies(field+".attachPolicyARNs", field+".attachPolicy", a.Policies())
 	v.tags(field+".tags", a.Tags)
-
-	const oneSource = "set either attachRoleARN, or attachPolicyARNs, attachPolicy or wellKnownPolicies"
-	switch {
-	case a.AttachRoleARN != "" && a.Policies().Any():
-		v.refuse(field+".attachRoleARN", "names a role as well as policies to make one from", oneSource)
-	case a.AttachRoleARN == "" && !a.MakesRole() && v.config.source.needsRoles:
-		v.refuse(field, "has no role", oneSource)
-	}
+	v.oneRoleSource(field, "attachRoleARN", a.AttachRoleARN, "attachPolicyARNs, attachPolicy", a.Policies())
 }
 
 func (v *validator) objectMeta(field string, a *ServiceAccount) {

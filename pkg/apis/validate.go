@@ -205,14 +205,20 @@ func (v *validator) association(field string, a *Association) {
 	v.policies(field+".permissionPolicyARNs", field+".permissionPolicy", a.Policies())
 	v.tags(field+".tags", a.Tags)
 
-	const oneSource = "set either roleARN, or permissionPolicyARNs, permissionPolicy or wellKnownPolicies"
-	switch {
-	case a.RoleARN != "" && a.Policies().Any():
-		v.refuse(field+".roleARN", "names a role as well as policies to make one from", oneSource)
-	case !a.DeclaresRole() && v.config.source.needsRoles:
-		v.refuse(field, "has no role", oneSource)
-	case a.RoleARN != "" && (a.RoleName != "" || a.PermissionsBoundaryARN != ""):
+	v.oneRoleSource(field, "roleARN", a.RoleARN, "permissionPolicyARNs, permissionPolicy", a.Policies())
+	if a.RoleARN != "" && !a.Policies().Any() && (a.RoleName != "" || a.PermissionsBoundaryARN != "") {
 		v.refuse(field+".roleARN", "cannot go with roleName or permissionsBoundaryARN, as a role of your own is never modified", "remove them")
+	}
+}
+
+// oneRoleSource wants an entry to name a role, or policies to make one from.
+func (v *validator) oneRoleSource(field, arnKey, arn, policyKeys string, policies Policies) {
+	remedy := "set either " + arnKey + ", or " + policyKeys + " or wellKnownPolicies"
+	switch {
+	case arn != "" && policies.Any():
+		v.refuse(field+"."+arnKey, "names a role as well as policies to make one from", remedy)
+	case arn == "" && !policies.Declared() && v.config.source.needsRoles:
+		v.refuse(field, "has no role", remedy)
 	}
 }
 
