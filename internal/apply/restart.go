@@ -102,8 +102,11 @@ func (t *task) findOutdated(ctx context.Context, only ...state.WorkloadName) (ou
 
 // restart rolls one workload if it still needs that, and checks its new pods. A rollout that is under way is followed first.
 func (t *task) restart(ctx context.Context, planned plan.Outdated) error {
-	name := planned.WorkloadName
-	if err := t.waitForWebhook(ctx, cmp.Or(t.associationWritten, planned.Identity.Changed)); err != nil {
+	name, changed := planned.WorkloadName, cmp.Or(t.associationWritten, planned.Identity.Changed)
+	if changed.IsZero() && planned.LeavesPodIdentity { // EKS does not show when an association was deleted
+		changed = t.started
+	}
+	if err := t.waitForWebhook(ctx, changed); err != nil {
 		return err
 	}
 	api, err := t.kubernetes(ctx)

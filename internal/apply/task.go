@@ -136,8 +136,8 @@ func (t *task) planAgain(ctx context.Context) error {
 	}
 	t.change = nil
 	for _, change := range next.Changes { // at most one
-		if !t.isRollback && !t.plan.Allows(change) {
-			return &failure{message: "it has changed since the plan was saved", remedy: plan.RemedyPlanAgain}
+		if fields := t.plan.ChangedSinceSaved(change); fields != "" && !t.isRollback {
+			return &failure{message: "it has changed since the plan was saved (" + fields + ")", remedy: plan.RemedyPlanAgain}
 		}
 		t.change = change
 		t.hideSecretsOf(change)

@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"github.com/addonctl/addonctl/internal/policy"
+	"github.com/addonctl/addonctl/internal/poll"
 	"github.com/addonctl/addonctl/internal/state"
 	"github.com/addonctl/addonctl/internal/version"
 	"github.com/addonctl/addonctl/pkg/apis"
@@ -110,8 +111,21 @@ func (e *addonEntry) resolveIdentity() bool {
 	if !ready || takesAway && !e.isNew() && !e.resolveLastUpdate() {
 		return false
 	}
+	if slices.ContainsFunc(e.roles, e.isMissingFromStaleRead) {
+		e.found = new(*e.found)
+		e.found.Status = types.AddonStatusUpdating
+	}
 	e.mayChange = e.sends() || e.found.Busy() || e.isReplan()
 	return e.resolveAddonPods() && e.resolveAgent(e.agentNeed(), e.Name == apis.VPCCNI)
+}
+
+// isMissingFromStaleRead reports whether the add-on has just been given an association that it does not list yet.
+func (e *addonEntry) isMissingFromStaleRead(r *roleRequest) bool {
+	if !r.isNewAssociation() || e.found.Busy() {
+		return false
+	}
+	own := e.snapshot.Associations.Get(r.associationID()).Value
+	return own != nil && own.BelongsTo(e.found) && e.snapshot.Time.Sub(own.Created) < 2*poll.StaleWindow
 }
 
 // resolveLastUpdate corrects the add-on by its last update. If that was denied, the add-on stands as it was read.

@@ -12,8 +12,8 @@ import (
 // Repair puts back, with direct IAM calls, what a stack declares and its role lacks.
 type Repair struct {
 	Stack *state.Stack
-	// Next is what the change makes of the stack's role.
-	Next *policy.Role
+	// Next is what the change first makes of the stack's role, and Final is what the run leaves it as.
+	Next, Final *policy.Role
 	// LeavesTrust says that the trust was narrowed by hand, and still admits the pods.
 	LeavesTrust bool
 }
@@ -24,7 +24,7 @@ func (r Repair) Missing(snapshot *state.Snapshot) (policy.Missing, *state.Denial
 	if r.LeavesTrust {
 		drift.Missing = drift.Missing.WithoutTrust()
 	}
-	return drift.Missing.StillWantedBy(r.Stack.Role, r.Next, r.Stack.Name), denied
+	return drift.Missing.StillWantedBy(r.Stack.Role, r.Next, r.Final, r.Stack.Name), denied
 }
 
 const noteDrift = "missing from IAM"
@@ -56,7 +56,7 @@ func (r *roleDraft) planRepair(interim, final *policy.Role) {
 		r.d.warn("%s has more than its stack declares, which is left as it is: %s", name, strings.Join(added, "; "))
 	}
 
-	repair := Repair{Stack: stack, Next: interim, LeavesTrust: drift.TrustWasNarrowed && live.WhyNotTrusted(r.pods, r.cluster) == ""}
+	repair := Repair{Stack: stack, Next: interim, Final: final, LeavesTrust: drift.TrustWasNarrowed && live.WhyNotTrusted(r.pods, r.cluster) == ""}
 	missing, _ := repair.Missing(r.p.snapshot)
 	isPlanned := func(repair Repair) bool { return repair.Stack == stack }
 	if missing.Empty() || slices.ContainsFunc(r.d.Roles.Repair, isPlanned) {

@@ -58,7 +58,10 @@ type Outdated struct {
 	Restarting bool `json:"restarting,omitzero"`
 
 	Identity state.Identity `json:"-"`
-	account  state.Account
+	// LeavesPodIdentity says that its pods still have an association that is gone.
+	LeavesPodIdentity bool `json:"-"`
+
+	account state.Account
 	// roles are the IRSA roles that its pods have now.
 	roles []policy.Key
 	// denied is set if it could not be judged in full.
@@ -123,6 +126,7 @@ func (s *PodScope) judge(o *Outdated, pods []state.Pod, snapshot *state.Snapshot
 			current = append(current, pod)
 		default:
 			old = append(old, pod)
+			o.LeavesPodIdentity = o.LeavesPodIdentity || pod.OnPodIdentity && !o.Identity.OnPodIdentity
 		}
 	}
 	if !o.CanRoll() {

@@ -139,7 +139,7 @@ func TestProgressContinues(t *testing.T) {
 		{"a", "a", true}, {"a", "b", false}, {"a", "a b", false}, {"", "a", true}, {"", "a b", false},
 		{"a b c", "a b c", true}, {"a b c", "b c", true}, {"a b c", "c", true}, {"a b c", "x c", false}, {"a b c", "a d", false},
 	} {
-		if got := (Progress{"field": strings.Fields(c.now)}).continues(Progress{"field": strings.Fields(c.reviewed)}); got != c.want {
+		if got := (Progress{"field": strings.Fields(c.now)}).changedSince(Progress{"field": strings.Fields(c.reviewed)}); (len(got) == 0) != c.want {
 			t.Errorf("%q after %q: got %v", c.now, c.reviewed, got)
 		}
 	}

@@ -30,7 +30,7 @@ func (d *draft) planRestarts() {
 			line.Note = "already under way"
 		}
 		d.show(line)
-		d.progress.track("restart "+o.String(), false, true)
+		d.progress.track(restartPrefix+o.String(), false, true)
 		d.rolesBefore = append(d.rolesBefore, o.roles...)
 	}
 	if steps.ChangesIdentity || d.entry.Options.Restart {

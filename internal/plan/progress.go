@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,7 +12,7 @@ import (
 // The first is what it has now and the last is what it will have. A field that does not change has one.
 type Progress map[string][]string
 
-const stackPrefix = "stack "
+const stackPrefix, restartPrefix = "stack ", "restart "
 
 // stackField is the field that holds a stack's role.
 func stackField(name string) string { return stackPrefix + name }
@@ -36,35 +37,35 @@ func (p Progress) trackIf(changes bool, field string, now, wanted any) {
 	p.track(field, now, wanted)
 }
 
-// continues reports whether a change is the same as a reviewed one, or is what is left of that after a killed run.
+// changedSince returns the fields by which a change is neither a reviewed one, nor what is left of that after a killed run.
 //
-//	reviewed  now   result
-//	a         a     yes
-//	a         b     no: someone has changed it
-//	a b c     b c   yes: it has got halfway
-//	a b c     c     yes: it is done
-//	a b c     x c   no: someone has changed it
-//	a b c     a d   no: it would now end elsewhere
-func (p Progress) continues(reviewed Progress) bool {
-	for field, now := range p {
-		was := reviewed[field]
-		if len(now) == 1 {
-			// Any other field that needs no change is as the file says, and so as it was reviewed. A role can have more.
-			if (len(was) == 1 || len(was) > 1 && strings.HasPrefix(field, stackPrefix)) && !slices.Contains(was, now[0]) {
-				return false
-			}
-		} else if len(was) < 2 || !slices.Contains(was, now[0]) || was[len(was)-1] != now[len(now)-1] {
-			return false
+//	reviewed  now   changed
+//	a         a     no
+//	a         b     yes: someone has changed it
+//	a b c     b c   no: it has got halfway
+//	a b c     c     no: it is done
+//	a b c     x c   yes: someone has changed it
+//	a b c     a d   yes: it would now end elsewhere
+func (p Progress) changedSince(reviewed Progress) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(p)), func(field string) bool {
+		now, was := p[field], reviewed[field]
+		if len(now) > 1 {
+			return len(was) > 1 && slices.Contains(was, now[0]) && was[len(was)-1] == now[len(now)-1]
 		}
-	}
-	return true
+		// Any other field that needs no change is as the file says, and so as it was reviewed. A role can have more.
+		mustMatch := len(was) == 1 || len(was) > 1 && strings.HasPrefix(field, stackPrefix)
+		return !mustMatch || slices.Contains(was, now[0])
+	})
 }
 
-// Allows reports whether a change that was planned again may be applied. A saved plan allows only what was reviewed.
-func (p *Plan) Allows(change *Change) bool {
+// ChangedSinceSaved names what keeps a change that was planned again from being applied, or returns "".
+// A saved plan allows only what was reviewed.
+func (p *Plan) ChangedSinceSaved(change *Change) string {
 	// A stale read mixes two states. The change then waits, and is planned and checked again before it writes.
-	if steps, ok := change.Steps.(*AddonSteps); ok && steps.Busy && !steps.Before.Busy() {
-		return true
+	if steps, ok := change.Steps.(*AddonSteps); p.reviewed == nil || ok && steps.Busy && !steps.Before.Busy() {
+		return ""
 	}
-	return p.reviewed == nil || change.progress.continues(p.reviewed[change.ID])
+	// Once an association has gone, the restart that it called for falls to its service account.
+	fields := slices.DeleteFunc(change.progress.changedSince(p.reviewed[change.ID]), p.Saved.restarts)
+	return strings.Join(fields, ", ")
 }

@@ -110,6 +110,12 @@ func (p *planner) resolvePrunedAccount(id state.ID) {
 	}
 	stack, live := cmp.Or(p.stacks.Of(id)...), accounts.Value[account]
 	adopts := association.RoleARN == "" && holdsUsableRole(stack) && !p.hasOwnStack(account.AssociationID()) && p.whyNotAdopted(stack, association.RoleName) == ""
+	if hasAssociation && adopts && !stack.Busy() {
+		if !p.snapshot.WantRoleOf(p.needs, stack) {
+			return
+		}
+		adopts = !RoleIsGone(stack, p.snapshot)
+	}
 	isMoving := hasAssociation && (adopts ||
 		association.RoleARN != "" && (stack.Holds(association.RoleARN) || association.RoleARN == live.Role()))
 	isMissing := p.Options.OnlyMissing && stack != nil && account != state.AWSNode && !p.isAnotherOwners(stack.Tags)

@@ -105,7 +105,8 @@ func (p *planner) resolveLiveRole(r *roleRequest) bool {
 		r.roleChoice = chooseFor(r, name, stack)
 		return p.resolveLiveRole(r)
 	default:
-		r.action, r.binding.ARN, r.isGone, r.grants = recreateStack, "", true, r.wanted.Grants
+		// The new role gets what AWS recommends too, as the next run would add that to a role that is not bound yet.
+		r.action, r.binding.ARN, r.isGone, r.grants = recreateStack, "", true, r.wanted.Union(r.grants)
 	}
 	return true
 }

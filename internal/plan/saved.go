@@ -54,6 +54,11 @@ func (s *Saved) lacks(owner state.ID, field string) bool {
 	return s != nil && !slices.ContainsFunc(s.Changes, func(c SavedChange) bool { return len(c.Progress[field]) > 1 && c.id() == owner })
 }
 
+// restarts reports whether a field is a restart that any change of the plan has.
+func (s *Saved) restarts(field string) bool {
+	return strings.HasPrefix(field, restartPrefix) && slices.ContainsFunc(s.Changes, func(c SavedChange) bool { return c.Progress[field] != nil })
+}
+
 // PlanOptions returns the options that make the same plan again.
 func (s Saved) PlanOptions() Options {
 	if !s.SawServiceAccounts {
@@ -121,8 +126,8 @@ func (p *Plan) LimitToSaved() error {
 			was.Progress = change.progress
 		}
 		p.reviewed[change.ID] = was.Progress
-		if !p.Allows(change) {
-			changed = append(changed, change.ID.Label())
+		if fields := p.ChangedSinceSaved(change); fields != "" {
+			changed = append(changed, change.ID.Label()+" ("+fields+")")
 		}
 	}
 	if len(changed) > 0 {

@@ -121,10 +121,12 @@ func (m Missing) WithoutTrust() Missing {
 	return m
 }
 
-// StillWantedBy leaves out what an update of the stack from declared to next writes, or takes away, in any case.
-func (m Missing) StillWantedBy(declared, next *Role, stack string) Missing {
-	m.Managed = slices.DeleteFunc(slices.Clone(m.Managed), func(arn string) bool { return !slices.Contains(next.Managed, arn) })
-	m.Inline = slices.DeleteFunc(slices.Clone(m.Inline), func(inline Inline) bool { return declared.Rewrites(inline.Name, next, stack) })
+// StillWantedBy leaves out what an update of the stack from declared to next writes in any case, and the policies that final drops.
+func (m Missing) StillWantedBy(declared, next, final *Role, stack string) Missing {
+	m.Managed = slices.DeleteFunc(slices.Clone(m.Managed), func(arn string) bool { return !slices.Contains(final.Managed, arn) })
+	m.Inline = slices.DeleteFunc(slices.Clone(m.Inline), func(inline Inline) bool {
+		return declared.Rewrites(inline.Name, next, stack) || final.inlineNamed(inline.Name, stack) == nil
+	})
 	if next.Boundary != declared.Boundary {
 		m.Boundary = ""
 	}
@@ -136,13 +138,15 @@ func (m Missing) StillWantedBy(declared, next *Role, stack string) Missing {
 
 // Rewrites reports whether an update of the role's stack to next writes or deletes the inline policy that has a name in IAM.
 func (r *Role) Rewrites(name string, next *Role, stack string) bool {
-	documentIn := func(role *Role) apis.PolicyDocument {
-		if i := slices.IndexFunc(role.Inline, func(p Inline) bool { return p.NameIn(stack) == name }); i >= 0 {
-			return role.Inline[i].Document
-		}
-		return nil
+	return values.JSON(r.inlineNamed(name, stack)) != values.JSON(next.inlineNamed(name, stack))
+}
+
+// inlineNamed returns the inline policy that has a name in IAM, or nil.
+func (r *Role) inlineNamed(name, stack string) apis.PolicyDocument {
+	if i := slices.IndexFunc(r.Inline, func(p Inline) bool { return p.NameIn(stack) == name }); i >= 0 {
+		return r.Inline[i].Document
 	}
-	return values.JSON(documentIn(r)) != values.JSON(documentIn(next))
+	return nil
 }
 
 func statementsNotIn(document, other apis.PolicyDocument) []any {

@@ -57,6 +57,14 @@ func TestWhatTheFileDropsIsNotPutBack(t *testing.T) {
 	})
 }
 
+func TestWhatTheFileDropsIsNotPutBackForARollout(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.EditRole(w.dnsOnOurRole(), func(r *sandbox.Role) { r.Managed = nil })
+		r := w.converges("addons: [{name: external-dns, version: latest, podIdentityAssociations: [{serviceAccountName: external-dns, permissionPolicyARNs: [" + readOnly + "]}]}]")
+		w.equal("policies put back", r.sent("AttachRolePolicy"), []string(nil))
+	})
+}
+
 func TestAChangeThatWouldLoseAStatementAddedByHandIsRefused(t *testing.T) {
 	inWorld(t, func(w *world) {
 		role := w.webInFull()

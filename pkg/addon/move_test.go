@@ -315,3 +315,15 @@ func TestARollbackLeavesAnAssociationThatTheRunOnlyChanged(t *testing.T) {
 		w.equal("associations", len(w.prod.Associations()), 1)
 	})
 }
+
+func TestAPruneEndsAMoveWhoseRoleWasDeleted(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.webOnIRSA(sandbox.Workload{})
+		w.converges(ownedByPlatform + accounts(webEntry))
+		w.DeleteRole(w.annotation("apps/web"))
+		w.planning.Prune, w.planning.Restart = true, true
+		w.allowWarning("the service account stays")
+		w.converges(ownedByPlatform + webMoved + "  serviceAccounts: []")
+		w.equal("stacks and annotation", []any{w.stackNames(), w.annotation("apps/web")}, []any{[]string{"eksctl-prod-podidentityrole-apps-web"}, ""})
+	})
+}

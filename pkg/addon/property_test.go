@@ -169,12 +169,32 @@ func TestAnySavedPlanIsFinishedAfterAKill(t *testing.T) {
 		s.allowWarning("the saved plan kept it")
 		s.allowWarning("its tags have changed") // a stale read can show the tags from before the killed run
 		s.runWith(killedAtWrite)
-		if r := s.attempt(s.Context(), s.file); !r.ok() {
-			s.Fatalf("the rerun did not finish:\n%s\nfor:\n%s", r, apis.YAML(s.file))
+		r := s.attempt(s.Context(), s.file)
+		if s.lostDeletedRolesPolicies(saved, r) {
+			s.saved = nil
+			r = s.attempt(s.Context(), s.file)
+		}
+		if !r.ok() {
+			s.Fatalf("the rerun did not finish:\n%s\nfor:\n%s\nsaved as: %v", r, apis.YAML(s.file), saved.Changes)
 		}
 		s.checkMatchesFile()
 		s.checkPodsHaveTheirIdentity()
 	})
+}
+
+// lostDeletedRolesPolicies reports whether a rerun was refused as it has to be: a deleted role had more than the
+// default policies that the file asks for, and the kill came after its stack was deleted, which alone listed them.
+func (s *scene) lostDeletedRolesPolicies(saved addon.SavedPlan, r run) bool {
+	for _, change := range saved.Changes {
+		for _, line := range change.Diff {
+			entry := s.file.Addon(change.Name)
+			if strings.HasPrefix(line.Note, "its role was deleted") && entry != nil && entry.UseDefaultPodIdentityAssociations {
+				_, exists := s.Stacks()[strings.TrimPrefix(line.From, "stack ")]
+				return !exists && strings.Contains(r.String(), "("+line.From+")")
+			}
+		}
+	}
+	return false
 }
 
 func TestAnExportPlansNothing(t *testing.T) {

@@ -90,7 +90,7 @@ func TestASavedPlanOfEveryFormatIsApplied(t *testing.T) {
 				w.dnsOnOurRole()
 				if isChanged {
 					w.prod.EditAddon(dns, func(a *sandbox.Addon) { a.Version = "v0.18.0-eksbuild.1" })
-					w.refuses(dnsDefaults, "changed since the plan was saved: external-dns")
+					w.refuses(dnsDefaults, "changed since the plan was saved: external-dns (", "version)")
 					return
 				}
 				w.succeeds(dnsDefaults)
@@ -124,5 +124,35 @@ func TestASavedPlanIsFinishedThoughItsDegradedAddonHasRecovered(t *testing.T) {
 		w.killedAfter("UpdateAddon", body)
 		w.Settle()
 		w.converges(body)
+	})
+}
+
+func TestASavedPlanThatMakesADeletedRoleAgainIsFinishedAfterAKill(t *testing.T) {
+	inWorld(t, func(w *world) {
+		role := w.podRole(dns, dnsAccount, readOnly)
+		w.prod.AddAddon(sandbox.Addon{Name: dns, Associations: map[string]string{dnsAccount: role}})
+		w.DeleteRole(role)
+		w.allowWarning("AWS no longer recommends", "AWS now recommends")
+		w.save(dnsDefaults)
+		w.killedAfter("CreateStack", dnsDefaults)
+		w.Settle()
+		w.succeeds(dnsDefaults)
+		w.equal("policies", w.policies(w.addon(dns).Associations[dnsAccount]), []string{route53, readOnly})
+	})
+}
+
+func TestASavedPlanRestartsPodsWhoseAssociationAKilledRunDeleted(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.prod.AddAssociation(sandbox.Association{
+			Namespace: "apps", ServiceAccount: "web", RoleARN: w.AddRole(sandbox.Role{Name: "own"}), Tags: map[string]string{apis.AnnotationOwner: "platform"},
+		})
+		w.prod.AddWorkload(sandbox.Workload{Namespace: "apps", Name: "web"})
+		body := ownedByPlatform + accounts(webEntry) + "  podIdentityAssociations: []"
+		w.planning.Prune, w.planning.Restart = true, true
+		w.allowWarning("wins over IRSA")
+		w.save(body)
+		w.killedAfter("DeletePodIdentityAssociation", body)
+		w.succeeds(body)
+		w.equal("identities", w.prod.Identities("apps", "web"), []string{w.annotation("apps/web")})
 	})
 }

@@ -66,3 +66,16 @@ func TestAStackUpdateThatEndsBetweenTwoReadsIsNoDrift(t *testing.T) {
 		})
 	}
 }
+
+func TestAStaleReadThatLacksANewAssociationSendsNothingAgain(t *testing.T) {
+	options := realistic()
+	options.Timing.Rollout, options.Timing.StaleRead = 6*time.Second, 14*time.Second
+	inWorldOf(t, options, sandbox.ClusterSpec{Name: "prod"}, func(w *world) {
+		body := dnsWith("roleARN: " + w.AddRole(sandbox.Role{Name: "own"}))
+		w.prod.AddAddon(sandbox.Addon{Name: dns})
+		w.killedAfter("UpdateAddon", body)
+		time.Sleep(7 * time.Second)
+		w.allowWarning("update waits for that to end", "add --restart")
+		w.equal("writes", w.succeeds(body).writes(), []string(nil))
+	})
+}
