@@ -54,8 +54,8 @@ func (a *app) pin(ctx context.Context, t *target, options addon.PinOptions, from
 	if err := files.CheckNames(options.Names); err != nil {
 		return err
 	}
+	var notes []string
 	if from != "" {
-		var notes []string
 		options.From, notes, err = fleet.VersionsIn(ctx, from, options.Names, a.stdin)
 		if err != nil {
 			return err
@@ -77,6 +77,8 @@ func (a *app) pin(ctx context.Context, t *target, options addon.PinOptions, from
 	pinned, err := files.Pin(resolved, a.stdout.Out)
 	switch {
 	case err != nil:
+	case len(pinned) == 0 && len(notes) > 0:
+		a.printerBeside(files).Say("no version was changed")
 	case len(pinned) == 0:
 		a.printerBeside(files).Say("every version is pinned already")
 	default:

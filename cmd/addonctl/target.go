@@ -101,8 +101,10 @@ func (a *app) named(t *target) (*apis.ClusterConfig, error) {
 	switch names := t.choice.Clusters; {
 	case len(names) == 0 && !a.sandboxed:
 		return nil, apis.Refuse("no cluster is named", "add --cluster NAME")
-	case len(names) > 1 || len(t.choice.Waves) > 0:
-		return nil, apis.Refuse("--wave, and more than one --cluster, choose among files", "add -f FOLDER, or name one cluster")
+	case len(names) > 1:
+		return nil, apis.Refuse("more than one --cluster needs files to choose among", "name one cluster, or add -f FOLDER if the command takes files")
+	case len(t.choice.Waves) > 0:
+		return nil, apis.Refuse("--wave needs files to choose among", "add -f FOLDER, or leave out --wave")
 	}
 	config := apis.New(cmp.Or(cmp.Or(t.choice.Clusters...), sampleCluster), "")
 	return config, config.Validate()

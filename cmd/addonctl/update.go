@@ -5,6 +5,7 @@ import (
 
 	"github.com/addonctl/addonctl/internal/fleet"
 	"github.com/addonctl/addonctl/pkg/addon"
+	"github.com/addonctl/addonctl/pkg/apis"
 )
 
 func (a *app) updateCommand() *cobra.Command {
@@ -24,13 +25,16 @@ func (a *app) updateCommand() *cobra.Command {
 
 	var saved string
 	command.Flags().StringVar(&saved, "plan", "", "apply a plan that plan --out saved, if nothing that it read has changed")
-	for _, alreadyDecided := range []string{"config-file", "force", "skip-schema-check", "allow-downgrade", "install-core", "prune", "restart", "skip", "override-existing-serviceaccounts"} {
-		command.MarkFlagsMutuallyExclusive("plan", alreadyDecided)
-	}
+	command.MarkFlagsMutuallyExclusive("plan", "config-file")
 	fromFiles := command.RunE
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if saved == "" {
 			return fromFiles(command, args)
+		}
+		for _, name := range []string{"force", "skip-schema-check", "allow-downgrade", "install-core", "prune", "restart", "skip", "override-existing-serviceaccounts"} {
+			if command.Flags().Changed(name) {
+				return apis.Refuse("--plan cannot go with --"+name, "give --"+name+" to plan --out, which saves it with the plan")
+			}
 		}
 		members, err := a.connectBy(func(c *fleet.Connector) (members []fleet.Member, err error) {
 			members, p.Files, err = c.Resume(command.Context(), saved, p.choice)

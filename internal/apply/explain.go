@@ -31,6 +31,8 @@ type diagnosis struct {
 	text string
 	// remedy has the kubectl command that shows more.
 	remedy string
+	// events is the kubectl command that still works once the pods are gone.
+	events string
 	denied bool
 }
 
@@ -89,14 +91,15 @@ func newDiagnosis(namespace string, unready []state.Pod, events []state.Event) d
 			parts = append(parts, fmt.Sprintf("event %s for %s %s: %s", event.Reason, strings.ToLower(event.Kind), event.Name, event.Message))
 		}
 	}
-	command := "kubectl get events -n " + namespace + " --field-selector type=Warning"
+	showEvents := "kubectl get events -n " + namespace + " --field-selector type=Warning"
+	command := showEvents
 	if pods := slices.Concat(troubled, unready); len(pods) > 0 {
 		command = "kubectl describe pod -n " + namespace + " " + pods[0].Name
 		if pods[0].Crashed {
 			command = "kubectl logs -n " + namespace + " " + pods[0].Name + " --all-containers --previous"
 		}
 	}
-	return diagnosis{text: strings.Join(parts, "; "), remedy: "to see more, run: " + command}
+	return diagnosis{text: strings.Join(parts, "; "), remedy: "to see more, run: " + command, events: showEvents}
 }
 
 // explainedError is a failed or timed-out rollout with what its pods say.

@@ -73,6 +73,15 @@ func remedyFor(err error) string {
 	return awsx.Remedy(err)
 }
 
+// remedyAfterRollback leaves out what concerns the pods that the rollback has replaced.
+func remedyAfterRollback(err error) string {
+	explained, ok := errors.AsType[*explainedError](err)
+	if !ok || explained.events == "" {
+		return remedyFor(err)
+	}
+	return "fix the cause, and run again. The failed pods are gone; to see their events, run: " + explained.events
+}
+
 const (
 	codeConflict = "ConfigurationConflict"
 	codeReplicas = "InsufficientNumberOfReplicas"
@@ -82,7 +91,7 @@ const (
 
 // remedies are for the codes of health issues and failed updates.
 var remedies = map[string]string{
-	codeConflict: "a field was edited inside Kubernetes: set resolveConflicts to preserve to keep the edit, " +
+	codeConflict: "a field was edited inside Kubernetes: set resolveConflicts (or --resolve-conflicts) to preserve to keep the edit, " +
 		"or to overwrite (as --force does) to drop it",
 	codeReplicas:                   "--allow-degraded accepts this state",
 	"AdmissionRequestDenied":       "an admission webhook refused the change: exempt the add-on from it",

@@ -61,7 +61,7 @@ func (t *task) repair(ctx context.Context, r plan.Repair) error {
 	}
 	return &failure{
 		message: "CloudFormation does not put back what a role has lost, and " + awsx.Explain(err),
-		remedy:  "grant that to the caller, or have someone with IAM rights run: " + strings.Join(commands, " && "),
+		remedy:  "grant that to the caller, or have someone with IAM permissions " + t.plan.Cluster.HowToRun(strings.Join(commands, " && ")),
 	}
 }
 

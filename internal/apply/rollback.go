@@ -18,7 +18,7 @@ import (
 // handleFailedSwitch reports the earlier state of an add-on whose change ended in err and, if asked to, restores it.
 func (t *task) handleFailedSwitch(ctx context.Context, err error) {
 	if t.canReturnToIRSA() && t.options.RollbackOnFailure && isTerminalFailure(err) {
-		t.rollBack(ctx)
+		t.rollBack(ctx, err)
 		return
 	}
 	steps, isAddon := cmp.Or(t.firstWritten, t.planned).Steps.(*plan.AddonSteps)
@@ -32,7 +32,7 @@ func (t *task) handleFailedSwitch(ctx context.Context, err error) {
 	switch {
 	case !t.options.RollbackOnFailure || !isTerminalFailure(err):
 	case canGoBack:
-		t.rollBack(ctx)
+		t.rollBack(ctx, err)
 	default:
 		t.warn("this run did not begin the change, so it has nothing to roll back to; an earlier run may have printed the entry that you need")
 	}
@@ -61,7 +61,7 @@ func isTerminalFailure(err error) bool {
 }
 
 // rollBack plans the earlier entry, and applies that as a task of its own.
-func (t *task) rollBack(ctx context.Context) {
+func (t *task) rollBack(ctx context.Context, cause error) {
 	t.step("rolling back, since " + t.outcome.Error)
 	input := t.input.Rollback(cmp.Or(t.firstWritten, t.planned), slices.Collect(maps.Keys(t.roleARNs)))
 	back := t.newTask(t.reporter, input, nil)
@@ -74,7 +74,7 @@ func (t *task) rollBack(ctx context.Context) {
 	}
 	switch {
 	case err == nil:
-		t.outcome.Status = RolledBack
+		t.outcome.Status, t.outcome.Remedy = RolledBack, remedyAfterRollback(cause)
 	case statusOf(ctx, err) == Interrupted:
 		t.outcome.Status = Interrupted
 		t.outcome.Error += "; in flight: its rollback, " + t.lastStep

@@ -55,9 +55,13 @@ func (r *run) writeServiceAccount(ctx context.Context, write state.AccountWrite)
 // checkServiceAccounts finds out before the first write whether every write to a service account would be accepted.
 func (r *run) checkServiceAccounts(ctx context.Context) error {
 	return parallel.Each(ctx, r.plan.Changes, func(ctx context.Context, change *plan.Change) error {
+		remedy := r.plan.Options.RemedyAccountAccess()
+		if change.ID.Kind == state.KindAssociation {
+			remedy = plan.RemedyWriteAccess + "; or remove createServiceAccount"
+		}
 		write, err := r.plannedAccountWrite(ctx, change)
 		if kube.IsRefused(err) {
-			return apis.Refuse(fmt.Sprintf("createServiceAccount has to look for %s, but %v", change.ID, err), plan.RemedyReadAccess+"; or remove createServiceAccount")
+			return apis.Refuse(fmt.Sprintf("createServiceAccount has to look for %s, but %v", change.ID, err), remedy)
 		}
 		if write == nil || err != nil {
 			return err
@@ -67,7 +71,7 @@ func (r *run) checkServiceAccounts(ctx context.Context) error {
 			err = api.CheckServiceAccountWrite(ctx, *write)
 		}
 		if kube.IsRefused(err) {
-			return apis.Refuse(fmt.Sprintf("service account %s has to be written, but %v", write.Account, err), plan.RemedyAccountAccess)
+			return apis.Refuse(fmt.Sprintf("service account %s has to be written, but %v", write.Account, err), remedy)
 		}
 		return err
 	})

@@ -90,7 +90,13 @@ func (c *Client) do(ctx context.Context, action string, request *rest.Request, i
 	mayHelp := func(err error) bool {
 		return isTemporary(err) || c.transport.hasAnswered.Load() && isUnreachable(err) && !isBadCertificate(err)
 	}
-	err := poll.Retry(ctx, poll.Rollout, retryLimit, mayHelp, func() error { return c.attempt(ctx, request, into) })
+	try := func() error {
+		return poll.Retry(ctx, poll.Rollout, retryLimit, mayHelp, func() error { return c.attempt(ctx, request, into) })
+	}
+	err := try()
+	if errors.Is(err, context.DeadlineExceeded) && mayHelp(err) && ctx.Err() == nil { // one lost request takes longer than retryLimit
+		err = try()
+	}
 	if err == nil {
 		return nil
 	}

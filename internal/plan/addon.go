@@ -147,8 +147,7 @@ func (e *addonEntry) checkState(n *notes) {
 	case e.isNew() && apis.IsCore(e.Name) && e.Options.Mode == Converge && !e.Options.InstallCore:
 		n.refuse(e.field, e.Name+" is not installed as an add-on, so it is probably self-managed or absent on purpose", "add --install-core to install it")
 	case live.Status == types.AddonStatusDeleteFailed:
-		n.refuse(e.field, fmt.Sprintf("%s is %s (%s)", e.Name, live.Status, state.JoinIssues(live.Issues)),
-			fmt.Sprintf("run: addonctl delete addon --cluster %s --region %s --name %s", e.cluster.Name, e.cluster.Region, e.Name))
+		n.refuse(e.field, strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", e.Name, live.Status, state.JoinIssues(live.Issues)), ": "), e.remedyForFailedDelete())
 	}
 	wanted, actual := e.NamespaceConfig.Namespace, cmp.Or(live.Namespace, e.listing.Namespace)
 	if !e.isNew() && wanted != "" && wanted != actual {
@@ -166,6 +165,17 @@ func (e *addonEntry) checkState(n *notes) {
 	} else if !e.isNew() && !live.Active() {
 		n.warn("%s", values.Scrub(strings.TrimSuffix("it is "+string(live.Status)+": "+state.JoinIssues(live.Issues), ": "), e.wantedValues()))
 	}
+}
+
+// remedyForFailedDelete keeps the pods of an add-on that the cluster depends on.
+func (e *addonEntry) remedyForFailedDelete() string {
+	switch {
+	case apis.IsCore(e.Name):
+		return "finish the delete, and then run update --install-core. To delete it and keep its pods, " + e.cluster.HowToDelete(e.id, "--preserve")
+	case e.id == agentID:
+		return "finish the delete, and then run again. To delete it and keep its pods, " + e.cluster.HowToDelete(e.id, "--preserve")
+	}
+	return "finish the delete, and then run again. To delete it, " + e.cluster.HowToDelete(e.id)
 }
 
 func (e *addonEntry) checkOrigin(n *notes, key string, allowed []string, actual string) {

@@ -84,14 +84,15 @@ func (e *entryBase) checkAgent(n *notes) {
 		return
 	}
 	const needs = "pod identity needs the add-on " + apis.PodIdentityAgent
+	install := e.fieldOrFlag("list it under addons, and run update with no noun", "install it with create addon --name "+apis.PodIdentityAgent)
 	switch {
 	case agent == nil && e.cluster.AutoMode:
-		n.refuse(e.field, needs+" on the nodes that run vpc-cni, which Auto Mode does not manage", "list it under addons")
+		n.refuse(e.field, needs+" on the nodes that run vpc-cni, which Auto Mode does not manage", install)
 	case agent == nil:
-		n.refuse(e.field, needs+", which is not installed", "list it under addons, and run update with no noun")
+		n.refuse(e.field, needs+", which is not installed", install)
 	case !agent.Active() && (!agent.Busy() || agent.Status == types.AddonStatusDeleting):
 		n.refuse(e.field, fmt.Sprintf("%s, which is %s", needs, agent.Status),
-			"make it healthy first, or list it under addons so that the run waits for it; --allow-degraded then accepts DEGRADED")
+			"make it healthy first, or list it under addons and run update with no noun, which waits for it; --allow-degraded then accepts DEGRADED")
 	}
 }
 

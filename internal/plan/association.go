@@ -187,7 +187,7 @@ func (e *associationEntry) build(d *draft) {
 	e.warnOfOmitted(&d.notes)
 	e.planRoles(d, rollout{moving: e.holdsPolicies()})
 	if settings.Policy != "" && !settings.DisableSessionTags {
-		d.refuse(e.field+".policy", "a session policy needs disableSessionTags: true", "set that, or clear it with policy: none")
+		d.refuse(e.field+".policy", "a session policy needs disableSessionTags: true", e.fieldOrFlag("set that, or clear it with policy: none", "add --disable-session-tags, or clear it with --policy none"))
 	}
 
 	if steps.CreateServiceAccount && e.annotated == nil {

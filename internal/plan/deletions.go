@@ -139,11 +139,14 @@ func (p *planner) planDeletions(plan *Plan, drafts []*draft) {
 }
 
 func (p *planner) refuseToRecreate(d *draft, stack *state.Stack, reasons []Reason) {
-	remedy := "free the role, or name a role of your own for one run"
-	if stack.Status == types.StackStatusDeleteFailed {
-		remedy = "free the role, or leave it behind with: " + p.stackCommand("delete-stack", stack) + " --retain-resources " + policy.LogicalID
+	why, remedy := "is "+string(stack.Status)+" and has to be made again", "free the role, or run update --restart with a role of your own in its place first"
+	if stack.Updatable() {
+		why = "has to be made again for the new roleName"
 	}
-	d.refuse(d.entry.field, fmt.Sprintf("stack %s is %s and has to be made again, but its role cannot go: %s", stack.Name, stack.Status, Explain(reasons)), remedy)
+	if stack.Status == types.StackStatusDeleteFailed {
+		remedy = "free the role; or, to leave it behind under its name, " + p.howToDeleteStack(stack) + " --retain-resources " + policy.LogicalID
+	}
+	d.refuse(d.entry.field, fmt.Sprintf("stack %s %s, but its role cannot be deleted: %s", stack.Name, why, Explain(reasons)), remedy)
 }
 
 func (d *draft) planRetirement(stack *state.Stack, evidence Evidence) {

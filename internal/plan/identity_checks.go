@@ -20,7 +20,7 @@ func (e *addonEntry) checkIdentity(n *notes) {
 			"to move it back to IRSA, add podIdentityAssociations: [] to its entry in a file")
 	case unmentionedAssociations:
 		n.refuse(e.field, e.Name+" has pod identity associations, and the file does not say what becomes of them",
-			"set podIdentityAssociations: [] to remove them, or keep them with:")
+			"set podIdentityAssociations: [] to remove them, or keep them by adding these fields to the entry:")
 		n.addExample(apis.Addon{Name: e.Name, PodIdentityAssociations: DescribeAddon(e.live(), noStack).PodIdentityAssociations})
 	case irsaOnly:
 		if fields := e.standaloneFields(); len(fields) > 0 && e.IRSAField() != "" {
@@ -89,11 +89,15 @@ func (e *addonEntry) checkAssociationIsFree(n *notes, r *roleRequest) {
 	if r.current != "" {
 		return
 	}
-	if taken := e.snapshot.Associations.Get(id).Value; taken != nil && !taken.BelongsTo(e.found) {
-		n.refuse(r.field, fmt.Sprintf("%s already has association %s, and an add-on cannot adopt one", id, taken.EKSID),
-			fmt.Sprintf("leave it standalone, or run: addonctl delete podidentityassociation --cluster %s --region %s --association-id %s",
-				e.cluster.Name, e.cluster.Region, taken.EKSID))
+	taken := e.snapshot.Associations.Get(id).Value
+	if taken == nil || taken.BelongsTo(e.found) {
+		return
 	}
+	remedy := "leave it standalone. Or delete it, though its pods then have no role until the next update; " + e.cluster.HowToDelete(id)
+	if e.stacks.Holding(r.arn).BelongsTo(id) {
+		remedy = "leave it standalone, or give the entry policies in place of that role, since deleting the association deletes its role"
+	}
+	n.refuse(r.field, fmt.Sprintf("%s already has association %s, and an add-on cannot adopt one", id, taken.EKSID), remedy)
 }
 
 // claimAssociation refuses a second field that asks for a service account's association.

@@ -96,6 +96,14 @@ func (in Input) Again(id state.ID, run *RunRoles) Input {
 	return in
 }
 
+// fieldOrFlag names a setting in the way that the user gave the config.
+func (in Input) fieldOrFlag(field, flag string) string {
+	if in.Config != nil && !in.Config.FromFile() {
+		return flag
+	}
+	return field
+}
+
 func (in Input) isReplan() bool { return in.run != nil }
 
 // covers reports whether a thing is in the plan's scope.

@@ -179,12 +179,8 @@ func (s *PodScope) whyNotRestart(w *state.Workload, old []state.Pod, identity st
 		return "its pod template sets its own identity"
 	case hasBoundRole && !identity.OnPodIdentity && identity.IRSARole != s.boundRole:
 		return "its pods have the add-on's role, but its service account no longer names that; --force annotates it again"
-	case w.Controller != "":
-		return "an operator's " + w.Controller + " owns it"
-	case w.Paused:
-		return "it is paused"
-	case w.OnDelete:
-		return "its update strategy leaves pods as they are"
+	case w.WhyRestartHasNoEffect() != "":
+		return w.WhyRestartHasNoEffect()
 	case w.Ordered && failing >= 0:
 		return fmt.Sprintf("a StatefulSet replaces no pod while one is failing; run: kubectl delete pod -n %s %s", s.Namespace, old[failing].Name)
 	}

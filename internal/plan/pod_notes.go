@@ -77,7 +77,7 @@ func (d *draft) showAccessLoss(hasRole func(state.Pod) bool) {
 // What to do about a caller that Kubernetes does not let in.
 const (
 	RemedyReadAccess    = "give the caller an access entry with AmazonEKSViewPolicy, and a route to the cluster's endpoint"
-	RemedyRestartAccess = "give the caller the rights in deploy/access of addonctl's source and a route to the cluster's endpoint, or leave out --restart"
+	RemedyRestartAccess = RemedyWriteAccess + "; or leave out --restart"
 )
 
 // checkPodsWereRead says once that Kubernetes could not be read.

@@ -80,6 +80,8 @@ func (e addonRemoval) build(d *draft) {
 	// A file lists these to keep them up to date, so deleting one takes naming it.
 	if apis.IsCore(e.Name) && e.Config.FromFile() && !insists {
 		d.refuse(e.field, "the cluster's networking depends on "+e.Name, forceOrPreserve)
+	} else if apis.IsCore(e.Name) && !e.Options.Preserve {
+		d.warn("the cluster's networking depends on it, and its pods are deleted; --preserve leaves them running")
 	}
 	d.showChange("version", "", string(live.Version), "")
 	// A rollout is not waited for, since one that is stuck has no other way out.

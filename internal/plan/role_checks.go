@@ -23,31 +23,37 @@ func (p *planner) stackCommand(action string, stack *state.Stack) string {
 	return fmt.Sprintf("aws cloudformation %s --stack-name %s --region %s", action, stack.Name, p.cluster.Region)
 }
 
-func (p *planner) deleteCommand(stack *state.Stack) string {
+func (p *planner) howToDeleteStack(stack *state.Stack) string {
+	command := p.stackCommand("delete-stack", stack)
 	if stack.Protected {
-		return p.stackCommand("update-termination-protection --no-enable-termination-protection", stack) + " && " + p.stackCommand("delete-stack", stack)
+		command = p.stackCommand("update-termination-protection --no-enable-termination-protection", stack) + " && " + command
 	}
-	return p.stackCommand("delete-stack", stack)
+	return p.cluster.HowToRun(command)
 }
 
 func (r *roleDraft) refuseForeignStack() {
 	if r.stack.Status == types.StackStatusReviewInProgress {
 		r.refuse(fmt.Sprintf("stack %s is %s, so it has no tags to say whose it is", r.stack.Name, r.stack.Status),
-			"if no one is reviewing it, run: "+r.p.deleteCommand(r.stack))
+			"if no one is reviewing it, "+r.p.howToDeleteStack(r.stack))
 		return
 	}
 	r.refuse(fmt.Sprintf("stack %s exists, but its tags do not make it that of %s in cluster %s", r.stack.Name, r.Owner, r.p.cluster.Name),
 		"it is never modified: name a role by its ARN, or remove the stack yourself")
 }
 
+// arnSetting is the field or flag that names an existing role for an association or service account.
+func (r *roleDraft) arnSetting() string {
+	if r.Owner.Kind == state.KindServiceAccount {
+		return r.p.fieldOrFlag("attachRoleARN", "--attach-role-arn")
+	}
+	return r.p.fieldOrFlag("roleARN", "--role-arn")
+}
+
 // checkExistingRole checks a role that is bound as it is.
 func (r *roleDraft) checkExistingRole() {
-	if r.source != usersRole && r.Owner.Kind == state.KindServiceAccount && (r.current == "" || r.source == listedPolicies) {
-		r.refuse("has no role", "set attachRoleARN, or name at least one policy")
-		return
-	}
-	if r.source != usersRole && r.Method == policy.PodIdentity && (r.current == "" || r.source == listedPolicies) {
-		r.refuse("has no role", "set roleARN, or name at least one policy")
+	needsRole := r.Owner.Kind == state.KindServiceAccount || r.Method == policy.PodIdentity
+	if r.source != usersRole && needsRole && (r.current == "" || r.source == listedPolicies) {
+		r.refuse("has no role", "set "+r.arnSetting()+", or name at least one policy")
 		return
 	}
 	if r.source != usersRole && r.boundary != "" && r.boundary != apis.None {
@@ -114,7 +120,7 @@ func (r *roleDraft) checkProvider() {
 		r.warnNotChecked("that the cluster has an OIDC provider", provider.Denied)
 	} else if provider.Absent() {
 		r.refuse("IRSA needs an IAM OIDC provider, and the cluster has none",
-			"use pod identity, or run: eksctl utils associate-iam-oidc-provider --approve --cluster "+r.p.cluster.Name)
+			"use pod identity, or "+r.p.cluster.HowToAddProvider())
 	}
 }
 
@@ -125,7 +131,7 @@ func (r *roleDraft) checkNameIsFree() {
 	if live := r.p.snapshot.Roles.Get(r.name); live.Denied != nil {
 		r.warnNotChecked("that the name "+r.name+" is free", live.Denied)
 	} else if live.Present && !r.stack.Holds(live.Value.ARN) {
-		r.d.refuse(r.field+".roleName", live.Value.ARN+" already exists", "choose another name, or use that role with roleARN")
+		r.d.refuse(r.field+".roleName", live.Value.ARN+" already exists", "choose another name, or use that role by setting "+r.arnSetting()+" in place of the name and the policies")
 	}
 }
 
@@ -162,7 +168,7 @@ func (r *roleDraft) checkNothingIsLost(next policy.Grants) {
 	}
 	if lost := old.NotIn(next); len(lost) > 0 {
 		r.refuse(fmt.Sprintf("the default role would replace %s, which also grants %s", policy.ShortARN(r.replaces), joinDescriptions(lost)),
-			"to carry that over, list the policies in place of the default")
+			"to carry that over, put these fields in the entry, in place of its own identity fields")
 		r.neededGrants = new(old.Union(next))
 	}
 }
@@ -199,7 +205,7 @@ func (r *roleDraft) checkActions() {
 	case r.action == useRole:
 		r.refuse(message, "grant that to "+policy.ShortARN(r.binding.ARN)+" first")
 	default:
-		r.refuse(message, "grant that in the same run")
+		r.refuse(message, "grant that in the same run, with these fields in the entry in place of its own identity fields")
 		declared := r.grants
 		if r.wanted != nil {
 			declared = r.wanted.Grants
@@ -212,9 +218,9 @@ func (r *roleDraft) checkUpdatable(isWritten bool) {
 	if r.stack.Updatable() {
 		return
 	}
-	message, remedy := fmt.Sprintf("stack %s is %s", r.stack.Name, r.stack.Status), "run: "+r.p.stackCommand("rollback-stack", r.stack)
+	message, remedy := fmt.Sprintf("stack %s is %s", r.stack.Name, r.stack.Status), r.p.cluster.HowToRun(r.p.stackCommand("rollback-stack", r.stack))
 	if r.stack.Status == types.StackStatusUpdateRollbackFailed {
-		remedy = "run: " + r.p.stackCommand("continue-update-rollback", r.stack)
+		remedy = r.p.cluster.HowToRun(r.p.stackCommand("continue-update-rollback", r.stack))
 	}
 	if isWritten || !r.stack.Holds(r.current) {
 		r.refuse(message, remedy)
@@ -227,7 +233,7 @@ func (r *roleDraft) checkUpdatedRole() {
 	stack, name := r.stack, policy.ShortARN(r.stack.RoleARN)
 	remedy := "an existing trust policy is never widened: name a role of your own"
 	if !r.runsOn(stack) {
-		remedy = "if nothing uses that role, delete it so that it is made again: " + r.p.deleteCommand(stack)
+		remedy = "if nothing uses that role, delete it so that it is made again; " + r.p.howToDeleteStack(stack)
 	}
 	if r.Owner.Kind != state.KindServiceAccount { // whose trust is what the entry says
 		r.checkTrust(r.field, r.wanted, remedy)

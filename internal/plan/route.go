@@ -79,7 +79,7 @@ func (e *addonEntry) explainRoute(n *notes) {
 		spec, _ := version.ParseSpec(e.Version)
 		if !e.Options.AllowDowngrade && !spec.IsRevert(installed) {
 			n.refuse(e.field+".version", fmt.Sprintf("this would downgrade %s from %s to %s", e.Name, installed, target),
-				"bring the file up to date, or add --allow-downgrade")
+				e.fieldOrFlag("bring the file up to date", "name a newer version")+", or add --allow-downgrade")
 		}
 	}
 	n.show(line)

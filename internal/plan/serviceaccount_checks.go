@@ -11,9 +11,16 @@ import (
 	"github.com/addonctl/addonctl/pkg/apis"
 )
 
+// RemedyWriteAccess is what to do about a caller that may not write to Kubernetes.
+const RemedyWriteAccess = "give the caller the permissions in deploy/access of addonctl's source, and a route to the cluster's endpoint"
+
 // RemedyAccountAccess is what to do about a caller that may not write service accounts.
-const RemedyAccountAccess = "give the caller the rights in deploy/access of addonctl's source and a route to the cluster's endpoint, " +
-	"or leave the section out with --skip iamserviceaccount"
+func (o Options) RemedyAccountAccess() string {
+	if o.Only != "" { // a command with a noun has no --skip
+		return RemedyWriteAccess
+	}
+	return RemedyWriteAccess + "; or leave the section out with --skip iamserviceaccount"
+}
 
 func (e *accountEntry) warnOfEntry(n *notes) {
 	_, listsAssociation := e.listedAssociations[e.account]
@@ -25,9 +32,8 @@ func (e *accountEntry) warnOfEntry(n *notes) {
 	case e.RoleOnly && e.AttachRoleARN != "":
 		n.warn("with roleOnly and attachRoleARN, there is nothing to make")
 	case e.association != nil && !listsAssociation && e.association.OwnerARN == "" && !e.removes(e.association):
-		n.warn("its pod identity association, which the file does not list, wins over IRSA; to go back to IRSA, run: "+
-			"addonctl delete podidentityassociation --cluster %s --region %s --association-id %s, and then update --restart",
-			e.cluster.Name, e.cluster.Region, e.association.EKSID)
+		n.warn("its pod identity association, which the file does not list, wins over IRSA. To go back to IRSA, let update finish with this file, "+
+			"then delete the association, and then run update --restart. To delete it, %s", e.cluster.HowToDelete(e.association.ID()))
 	}
 	if e.AttachRoleARN != "" && (e.RoleName+e.PermissionsBoundary+e.SubjectPattern != "" || len(e.Tags) > 0) {
 		n.warn("a role of your own is never modified, so roleName, permissionsBoundary, subjectPattern and tags are not applied")
@@ -63,7 +69,7 @@ func (e *accountEntry) checkNeedsNoWrite(d *draft) {
 	regainsIRSA := r.action == updateStack && !r.stack.Role.TrustsIRSA(e.cluster.Cluster)
 	hasOnlyTheAccount := e.AttachRoleARN != "" && (e.Options.Mode != Converge || len(e.oldStacks) > 0)
 	if r.action == createStack || r.action == recreateStack || regainsIRSA || hasOnlyTheAccount {
-		d.refuse(e.field, "service account "+e.id.String()+" has to be written in Kubernetes, but "+e.denied.Message, RemedyAccountAccess)
+		d.refuse(e.field, "service account "+e.id.String()+" has to be written in Kubernetes, but "+e.denied.Message, e.Options.RemedyAccountAccess())
 		return
 	}
 	e.warnOfUnreadAccounts(e.denied)
@@ -99,7 +105,7 @@ func (e *accountEntry) checkOverride(n *notes) {
 	isGone := e.mayNameOldRole() && e.snapshot.Roles.Get(policy.RoleName(role)).Absent()
 	if !setByAddonctl && !isGone && !e.stacks.Holding(role).BelongsTo(e.id) {
 		n.refuse(e.field, fmt.Sprintf("service account %s is annotated with %s, which addonctl did not give it", e.id, role),
-			"add --override-existing-serviceaccounts to replace that, or keep it with attachRoleARN")
+			"add --override-existing-serviceaccounts to replace that, or keep it by setting attachRoleARN in place of the policies")
 	}
 }
 

@@ -115,7 +115,7 @@ func (e accountRemoval) build(d *draft) {
 	d.progress.track(whatServiceAccount, write != nil, false)
 	switch {
 	case e.denied != nil && e.Options.Mode == Delete:
-		d.refuse(e.field, "service account "+e.id.String()+" has to be written in Kubernetes, but "+e.denied.Message, RemedyAccountAccess)
+		d.refuse(e.field, "service account "+e.id.String()+" has to be written in Kubernetes, but "+e.denied.Message, e.Options.RemedyAccountAccess())
 	case e.denied != nil:
 		e.warnOfUnreadAccounts(e.denied)
 	case write == nil && len(e.oldStacks) == 0 && e.field != "":

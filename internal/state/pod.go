@@ -124,6 +124,19 @@ type Workload struct {
 	Stalled string
 }
 
+// WhyRestartHasNoEffect says why a change of its pod template would not replace its pods, or returns "".
+func (w *Workload) WhyRestartHasNoEffect() string {
+	switch {
+	case w.Controller != "":
+		return "an operator's " + w.Controller + " owns it"
+	case w.Paused:
+		return "it is paused"
+	case w.OnDelete:
+		return "its update strategy leaves pods as they are"
+	}
+	return ""
+}
+
 // WorkloadList is a cluster's workloads. Denied is set if some kind of them is missing from it.
 type WorkloadList struct {
 	All    []*Workload

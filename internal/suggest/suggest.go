@@ -26,5 +26,8 @@ func Remedy(word string, options []string) string {
 	if closest := Closest(word, options); closest != "" {
 		return "did you mean " + closest + "?"
 	}
+	if len(options) == 0 {
+		return ""
+	}
 	return "use one of " + strings.Join(options, ", ")
 }

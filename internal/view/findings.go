@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -46,15 +47,6 @@ func (a *auditor) find(code FindingCode, subject fmt.Stringer, message, remedy s
 	a.Findings = append(a.Findings, Finding{code, subject.String(), message, remedy})
 }
 
-// deleteCommand is an addonctl command for this cluster.
-func (a *auditor) deleteCommand(noun string, flags ...string) string {
-	return shell.Join(slices.Concat([]string{"addonctl", "delete", noun, "--cluster", a.cluster.Name, "--region", a.cluster.Region}, flags)...)
-}
-
-func (a *auditor) deleteAssociation(account state.Account) string {
-	return a.deleteCommand(string(state.KindAssociation), "--namespace", account.Namespace, "--service-account-name", account.Name)
-}
-
 // runUpdate is the remedy for what update sees to, once a file says which role a stack's owner has.
 func runUpdate(stack *state.Stack) string {
 	return "run update with a file that lists " + stack.Subject.Owner.String() + " and its role; export writes one"
@@ -88,9 +80,13 @@ func (a *auditor) checkExistsAndIsBounded(identity Identity, arn string) {
 	}
 	if live.Absent() {
 		remedy := "create that role, or give the service account another"
-		if identity.Overridden && stack != nil {
-			remedy = "its association has another role, so run: " + a.deleteCommand(string(state.KindServiceAccount), "--namespace", account.Namespace, "--name", account.Name)
-		} else if stack != nil {
+		switch {
+		case stack == nil:
+		case !stack.BelongsTo(account.ID()) && !stack.BelongsTo(account.AssociationID()) && !stack.BelongsTo(state.AddonID(identity.Addon)):
+			remedy = "that role was made for " + stack.Subject.Owner.String() + "; run update with a file that gives this service account policies of its own in place of the role's ARN"
+		case identity.Overridden:
+			remedy = "its association has another role, so " + a.cluster.HowToDelete(account.ID())
+		default:
 			remedy = "to make it again, " + runUpdate(stack)
 		}
 		a.find(RoleMissing, account, name+" does not exist", remedy)
@@ -104,7 +100,8 @@ func (a *auditor) checkExistsAndIsBounded(identity Identity, arn string) {
 	if who := live.Value.WhyTooWide(a.cluster.Cluster); who != "" {
 		remedy := "in its trust policy, name each principal, and add a condition on the token's sub to each statement for web identity"
 		if identity.Addon != "" && stack != nil && stack.Role != nil && stack.Role.WhyTooWide(a.cluster.Cluster) != "" {
-			remedy = "move the add-on to pod identity, which retires this role: addonctl migrate -f FILE --name " + identity.Addon
+			remedy = "add a condition on the token's sub to its trust policy in IAM; or, if the add-on supports pod identity, " +
+				"move it there, which deletes this role: addonctl migrate -f FILE --name " + identity.Addon
 		}
 		a.find(TrustTooWide, account, who+" may assume "+name, remedy)
 	}
@@ -116,8 +113,7 @@ func (a *auditor) checkTrust(identity Identity, live *policy.Role) {
 		provider := a.Providers.Get(cluster.ProviderARN())
 		a.noteDenial("that the cluster has an OIDC provider", provider.Denied)
 		if provider.Absent() {
-			a.find(TrustMismatch, account, "IRSA needs an IAM OIDC provider, and the cluster has none",
-				"run: "+shell.Join("eksctl", "utils", "associate-iam-oidc-provider", "--approve", "--cluster", cluster.Name, "--region", cluster.Region))
+			a.find(TrustMismatch, account, "IRSA needs an IAM OIDC provider, and the cluster has none", a.cluster.HowToAddProvider())
 			return
 		}
 	}
@@ -144,7 +140,7 @@ func (a *auditor) checkPods() {
 	for account, association := range a.associations {
 		if _, exists := a.pods.Annotations[account]; !exists && !slices.ContainsFunc(a.addons, association.BelongsTo) {
 			a.find(NoServiceAccount, account, "it has an association, and no such service account exists; whoever creates one gets the role",
-				"create the service account, or run: "+a.deleteAssociation(account))
+				"create the service account, or "+a.cluster.HowToDelete(account.AssociationID()))
 		}
 	}
 	for account, running := range a.pods.ByAccount {
@@ -177,14 +173,24 @@ func (a *auditor) checkPods() {
 func (a *auditor) remedyForPods(pods []state.Pod, identity state.Identity) string {
 	account := pods[0].Account
 	if i := slices.IndexFunc(pods, func(pod state.Pod) bool { return pod.Platform != "" }); i >= 0 && identity.OnPodIdentity {
-		return "pod identity does not work on " + pods[i].Platform + "; give the service account its role through IRSA, and run: " + a.deleteAssociation(account)
+		return "pod identity does not work on " + pods[i].Platform + "; give the service account its role through IRSA, and then " + a.cluster.HowToDelete(account.AssociationID())
+	}
+	if _, exists := a.pods.Annotations[account]; !exists {
+		return "the service account no longer exists, so no new pod can start: create it again, or delete the workload"
 	}
 	restart := []string{"kubectl", "rollout", "restart", "-n", account.Namespace}
 	for _, workload := range state.WorkloadsOf(pods) {
 		if !workload.CanRoll() {
 			return "replace those pods, or let them finish; update --restart rolls only Deployments, StatefulSets and DaemonSets"
 		}
-		restart = append(restart, strings.ToLower(workload.Kind)+"/"+workload.Name)
+		name, live := strings.ToLower(workload.Kind)+"/"+workload.Name, cmp.Or(a.workloads[workload], &state.Workload{})
+		if why := live.WhyRestartHasNoEffect(); why != "" {
+			return fmt.Sprintf("delete the pods of %s, one at a time; a restart would not replace them, as %s", workload, why)
+		}
+		if live.Rolling {
+			return "its rollout has not finished; to see why, run: " + shell.Join("kubectl", "describe", "-n", account.Namespace, name)
+		}
+		restart = append(restart, name)
 	}
 	return "run update --restart with a file that lists it, or: " + shell.Join(restart...)
 }

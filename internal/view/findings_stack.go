@@ -88,15 +88,13 @@ func (a *auditor) remedyForUnused(stack *state.Stack) string {
 	owner := cmp.Or(stack.TaggedOwners()...)
 	_, hasAccount := cmp.Or(a.pods, &state.Pods{}).Annotations[owner.Account()]
 	switch {
-	case owner.Kind == state.KindAddon && !slices.ContainsFunc(a.addons, func(addon *state.Addon) bool { return addon.Name == owner.Name }):
-		return "run: " + a.deleteCommand(string(owner.Kind), "--name", owner.Name)
-	case owner.Kind == state.KindAssociation && a.associations[owner.Account()] == nil:
-		return "run: " + a.deleteAssociation(owner.Account())
-	case owner.Kind == state.KindServiceAccount && !hasAccount && a.pods != nil:
-		return "run: " + a.deleteCommand(string(owner.Kind), "--namespace", owner.Namespace, "--name", owner.Name)
+	case owner.Kind == state.KindAddon && !slices.ContainsFunc(a.addons, func(addon *state.Addon) bool { return addon.Name == owner.Name }),
+		owner.Kind == state.KindAssociation && a.associations[owner.Account()] == nil,
+		owner.Kind == state.KindServiceAccount && !hasAccount && a.pods != nil:
+		return a.cluster.HowToDelete(owner)
 	case owner.Kind == state.KindServiceAccount:
-		return "run update with a file that lists " + owner.String() + " under iam.serviceAccounts, with the role that it should have; or see what this would delete: " +
-			a.deleteCommand(string(owner.Kind), "--namespace", owner.Namespace, "--name", owner.Name, "--dry-run")
+		return "run update with a file that lists " + owner.String() + " under iam.serviceAccounts, with the role that it should have; " +
+			"or, to see what a delete would take, " + a.cluster.HowToDelete(owner, "--dry-run")
 	}
 	return "run update with a file that gives " + owner.String() + " the identity that it has, which retires its old roles"
 }
@@ -118,32 +116,33 @@ func (a *auditor) checkDrift(stack *state.Stack, subject fmt.Stringer) {
 	if missing := drift.Missing.Describe(); len(missing) > 0 {
 		a.find(RoleDrift, subject, name+" lacks what its stack declares: "+strings.Join(missing, "; "), "to put that back, "+runUpdate(stack))
 	}
-	if added := drift.DescribeAdded(); len(added) > 0 {
-		a.find(RoleDrift, subject, name+" has more than its stack declares: "+strings.Join(added, "; "), remedyForAdded(stack, drift))
-	}
+	a.checkAdded(stack, subject, drift)
 }
 
-// remedyForAdded has a step for each kind of thing that was added by hand. addonctl never removes one itself.
-func remedyForAdded(stack *state.Stack, drift policy.Drift) string {
-	command := func(action string, options ...string) string {
-		return shell.Join(slices.Concat([]string{"aws", "iam", action, "--role-name", policy.RoleName(stack.RoleARN)}, options)...)
+// checkAdded gives each thing that was added by hand its own finding. addonctl never removes one itself.
+func (a *auditor) checkAdded(stack *state.Stack, subject fmt.Stringer, drift policy.Drift) {
+	find := func(added policy.Drift, remedy string) {
+		a.find(RoleDrift, subject, policy.ShortARN(stack.RoleARN)+" has more than its stack declares: "+strings.Join(added.DescribeAdded(), "; "), remedy)
 	}
-	var steps []string
+	howToRun := func(action string, options ...string) string {
+		return a.cluster.HowToRun(shell.Join(slices.Concat([]string{"aws", "iam", action, "--role-name", policy.RoleName(stack.RoleARN)}, options)...))
+	}
 	for _, arn := range drift.AddedGrants.Managed {
-		steps = append(steps, "list it in the file, or run: "+command("detach-role-policy", "--policy-arn", arn))
+		find(policy.Drift{AddedGrants: policy.Grants{Managed: []string{arn}}},
+			"list it in the file together with the role's other policies, or "+howToRun("detach-role-policy", "--policy-arn", arn))
 	}
 	for _, added := range drift.AddedGrants.Inline {
+		remedy := "list the statements that you need in the file together with the role's other policies, update, and then " +
+			howToRun("delete-role-policy", "--policy-name", added.Name)
 		if slices.ContainsFunc(stack.Role.Inline, func(p policy.Inline) bool { return p.NameIn(stack.Name) == added.Name }) {
-			steps = append(steps, "list the statements in the file, or take them out of "+added.Name+" in IAM")
-		} else {
-			steps = append(steps, "list the statements that you need in the file, update, and then run: "+command("delete-role-policy", "--policy-name", added.Name))
+			remedy = "add the statements to the policy in the file, or take them out of " + added.Name + " in IAM"
 		}
+		find(policy.Drift{AddedGrants: policy.Grants{Inline: []policy.Inline{added}}}, remedy)
 	}
 	if drift.AddedBoundary != "" {
-		steps = append(steps, "name the boundary in the file, or run: "+command("delete-role-permissions-boundary"))
+		find(policy.Drift{AddedBoundary: drift.AddedBoundary}, "name the boundary in the file, or "+howToRun("delete-role-permissions-boundary"))
 	}
 	if len(drift.AddedTrust) > 0 {
-		steps = append(steps, "edit the trust policy in IAM, since a file has no field for one, or accept this with --ignore role-drift")
+		find(policy.Drift{AddedTrust: drift.AddedTrust}, "edit the trust policy in IAM, since a file has no field for one; --ignore role-drift hides this, and all other drift too")
 	}
-	return strings.Join(steps, "; ")
 }

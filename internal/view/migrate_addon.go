@@ -35,7 +35,10 @@ func (m *migrator) judgeAddon(entry apis.Addon, field string) apis.Problems {
 
 	c, role := Candidate{ID: state.AddonID(entry.Name)}, m.roleOfAddon(entry, live)
 	if len(accounts) == 0 {
-		c.WhyStays = fmt.Sprintf("EKS lists no pod identity support for %s; move to a newer version first", resolved.Version)
+		c.WhyStays = fmt.Sprintf("EKS lists no pod identity support for %s", resolved.Version)
+		if resolved.Version.Below(resolved.Offer.Latest()) {
+			c.WhyStays += "; a newer version may have it"
+		}
 	}
 	c.WhyStays = cmp.Or(c.WhyStays, m.whyOtherAccountsStay(live, accounts))
 	if role.RoleARN == "" {
@@ -91,7 +94,8 @@ func (m *migrator) whyNewRoleLoses(arn string) string {
 		m.warn("did not check whether %s has policies from outside its stack: %v", policy.ShortARN(arn), live.Denied)
 	}
 	if lost := live.Value.NotIn(stack.Role.Grants); len(lost) > 0 {
-		return fmt.Sprintf("its new role would lack %s, which was added to %s by hand; add that to the entry and run update first", lost[0].Text, policy.ShortARN(arn))
+		return fmt.Sprintf("its new role would lack %s, which was added to %s by hand; "+
+			"list that in the entry together with the role's other policies, which export prints, and run update first", lost[0].Text, policy.ShortARN(arn))
 	}
 	return ""
 }

@@ -3,6 +3,7 @@ package addon_test
 import (
 	"context"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -99,21 +100,43 @@ func TestEachFaultAtEachCallIsSurvived(t *testing.T) {
 			w.prod.AddAddon(sandbox.Addon{Name: "adot", Version: "v0.151.0-eksbuild.2", Associations: map[string]string{
 				metrics: w.podRole("adot", metrics, route53), traces: w.podRole("adot", traces, route53),
 			}})
-			if fault == sandbox.Hang { // Kubernetes gets fewer tries than AWS, as a run can do without it
+			if fault == sandbox.Hang { // if that hits its first call, Kubernetes counts as a private endpoint
 				w.allowWarning("the Kubernetes API does not answer")
 			}
 			var calls atomic.Int64
-			w.SetFaults(func(sandbox.Call) sandbox.Fault {
-				if calls.Add(1)%4 == 0 {
-					return fault
+			var hung sync.Map
+			w.SetFaults(func(call sandbox.Call) sandbox.Fault {
+				if calls.Add(1)%4 != 0 {
+					return sandbox.NoFault
 				}
-				return sandbox.NoFault
+				if fault == sandbox.Hang && call.Service == "kubernetes" { // which gets two tries, as a run can do without it
+					if _, again := hung.LoadOrStore(call.Action, true); again {
+						return sandbox.NoFault
+					}
+				}
+				return fault
 			})
 			w.converges(body)
 			w.equal("stacks", len(w.Stacks()), 2)
 			w.equal("policies", w.policies(w.addon("adot").Associations[metrics]), []string{readOnly})
 		})
 	}
+}
+
+func TestALostRequestToKubernetesIsSentAgain(t *testing.T) {
+	inWorld(t, func(w *world) {
+		role := w.webOnIRSA(sandbox.Workload{})
+		var lists atomic.Int64
+		w.SetFaults(func(call sandbox.Call) sandbox.Fault {
+			if call.Action == "ListPods" && lists.Add(1)%2 == 0 {
+				return sandbox.Hang
+			}
+			return sandbox.NoFault
+		})
+		w.planning.Restart = true
+		w.succeeds(webMoved)
+		w.hasMoved(role)
+	})
 }
 
 func TestAStaleReadIsNotTakenForSuccess(t *testing.T) {

@@ -87,6 +87,8 @@ func (c *ClusterConfig) RequireWork(pruning bool) Problems {
 	remedy := "list something under addons, iam.podIdentityAssociations or iam.serviceAccounts that this command covers"
 	if pruning {
 		remedy += ", or write [] there to prune the last of it"
+	} else if c.Addons != nil || c.IAM.PodIdentityAssociations != nil || c.IAM.ServiceAccounts != nil {
+		remedy += "; a list that is [] counts only for plan --prune and update --prune"
 	}
 	return Problems{c.Problem("", "the file asks for nothing", remedy)}
 }

@@ -39,7 +39,7 @@ var (
 // placeholder matches ${VAR}, ${VAR:-default} and {{ x }}, but not IAM's own ${aws:username} or ${*}.
 var placeholder = regexp.MustCompile(`\$\{\s*[A-Za-z_][\w.]*\s*(:?[-=?][^}:]*)?\}|\{\{.*?\}\}`)
 
-const renderFirst = "render the file first; addonctl expands nothing"
+const renderFirst = "render the file with envsubst or your template tool first; addonctl expands nothing"
 
 // validator collects a config's problems.
 type validator struct {

@@ -34,7 +34,7 @@ func (c *ClusterConfig) ImmutableChanges(old *ClusterConfig) Problems {
 // How to get round each immutable field.
 const (
 	RemedyMoveAddon  = "to move an add-on, delete it and install it again"
-	RemedyRenameRole = "to rename a role, move to another by its ARN for one run, then set the new name"
+	RemedyRenameRole = "to rename a role, run update --restart with the ARN of another role in its place, and then set the new name"
 )
 
 func (v *validator) unchanged(field, from, to, remedy string) {
