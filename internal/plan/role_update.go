@@ -97,7 +97,7 @@ func (r *roleDraft) otherRollouts() (ids []state.ID) {
 		return nil
 	}
 	if r.p.isReplan() {
-		return r.p.run.revokesAfter(r.Owner)
+		return r.p.run.firstPlanOf(r.Owner).Roles.RevokeAfter
 	}
 	for _, e := range r.p.addons {
 		if e.id == r.Owner || e.installs() || !e.sends() && e.live().Active() {

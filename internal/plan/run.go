@@ -161,10 +161,10 @@ func (r *RunRoles) Sharing(owner state.ID, roleARN string) (ids []state.ID) {
 	return ids
 }
 
-// revokesAfter returns the add-ons that a change's first plan made its dropped policies wait for.
-func (r *RunRoles) revokesAfter(id state.ID) []state.ID {
+// firstPlanOf returns a change as the run first planned it.
+func (r *RunRoles) firstPlanOf(id state.ID) *Change {
 	if i := slices.IndexFunc(r.changes, func(change *Change) bool { return change.ID == id }); i >= 0 {
-		return r.changes[i].Roles.RevokeAfter
+		return r.changes[i]
 	}
-	return nil
+	return &Change{}
 }

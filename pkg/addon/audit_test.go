@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/addonctl/addonctl/internal/sandbox"
 	"github.com/addonctl/addonctl/pkg/addon"
@@ -118,6 +119,21 @@ func TestAnAuditDoesWhatItCanAndSaysWhatItLeftOut(t *testing.T) {
 			w.equal(denied, w.findings(), want)
 			w.equal(denied+" is named", strings.Contains(strings.ToLower(fmt.Sprint(w.audit().NotChecked)), denied), true)
 			w.equal(denied+": identities", len(w.audit().Identities), 1)
+		})
+	}
+}
+
+func TestAnAuditOffersARestartOnlyWhereItHelps(t *testing.T) {
+	for want, workload := range map[string]sandbox.Workload{
+		"kubectl rollout restart -n apps deployment/web": {},
+		"it is paused":    {Paused: true},
+		"let them finish": {Kind: "Job"},
+	} {
+		inWorld(t, func(w *world) {
+			w.webOnIRSA(workload)
+			w.prod.AddAssociation(sandbox.Association{Namespace: "apps", ServiceAccount: "web", RoleARN: w.AddRole(sandbox.Role{Name: "own"})})
+			time.Sleep(time.Minute)
+			w.equal("the remedy has "+want, strings.Contains(fmt.Sprint(w.audit().Findings), want), true)
 		})
 	}
 }

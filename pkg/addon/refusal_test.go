@@ -127,3 +127,13 @@ func TestAnUnusedRoleMayBeRenamed(t *testing.T) {
 		w.equal("its name is kept", w.policies("arn:aws:iam::111122223333:role/dns"), []string{readOnly})
 	})
 }
+
+func TestARemedyNeverDeletesTheRoleThatTheFileNames(t *testing.T) {
+	inWorld(t, func(w *world) {
+		role := w.AddStack(w.prod.StandaloneStack(dns, dnsAccount, route53)).RoleARN
+		w.prod.AddAddon(sandbox.Addon{Name: dns})
+		w.prod.AddAssociation(sandbox.Association{Namespace: dns, ServiceAccount: dnsAccount, RoleARN: role})
+		w.neverSays(w.refuses(dnsWith("roleARN: "+role), "deletes its role").String(), "addonctl delete")
+		w.refuses(dnsDefaults, "no role until the next update", "run in account 111122223333: addonctl delete podidentityassociation")
+	})
+}
