@@ -22,17 +22,24 @@ func (c *contract) checkAssociations(role string) {
 	_, err := create(role + "-absent")
 	c.fact(`a role that EKS cannot see "does not exist"`, awsx.Is(err, "InvalidParameterException") && awsx.Says(err, "does not exist"), err)
 
+	c.setTrust(role, `{"Effect":"Deny","Principal":{"Service":"ec2.amazonaws.com"},"Action":"sts:AssumeRole"}`)
+	c.fact(`a role that does not trust pod identity is refused for the "Trust policy of the role"`, c.within(90*time.Second, func() bool {
+		var early *eks.CreatePodIdentityAssociationOutput
+		if early, err = create(role); err == nil {
+			c.deleteAssociation(early.Association.AssociationId)
+		}
+		return awsx.Is(err, "InvalidParameterException") && awsx.Says(err, "Trust policy of the role")
+	}), err)
+	c.setTrust(role, podsTrust)
+
 	var created *eks.CreatePodIdentityAssociationOutput
-	c.fact("EKS sees a new role within 90 s", c.within(90*time.Second, func() bool {
+	c.fact("EKS sees a new role, and a change of its trust, within 90 s", c.within(90*time.Second, func() bool {
 		created, err = create(role)
 		return err == nil
 	}))
 	c.need(err)
 	id := created.Association.AssociationId
-	defer func() {
-		_, err := c.eks.DeletePodIdentityAssociation(c.Context(), &eks.DeletePodIdentityAssociationInput{ClusterName: &c.cluster, AssociationId: id})
-		c.fact("an association can be deleted at once", err == nil, err)
-	}()
+	defer c.deleteAssociation(id)
 	_, err = create(role)
 	c.fact("a second association for one service account is a ResourceInUseException", awsx.Is(err, "ResourceInUseException"), err)
 
@@ -51,6 +58,12 @@ func (c *contract) checkAssociations(role string) {
 		}))
 	c.fact("an empty string clears a session policy",
 		shows(eks.UpdatePodIdentityAssociationInput{Policy: aws.String("")}, func(a *types.PodIdentityAssociation) bool { return aws.ToString(a.Policy) == "" }))
+}
+
+func (c *contract) deleteAssociation(id *string) {
+	if _, err := c.eks.DeletePodIdentityAssociation(c.Context(), &eks.DeletePodIdentityAssociationInput{ClusterName: &c.cluster, AssociationId: id}); err != nil {
+		c.Errorf("delete association %s by hand: %v", *id, err)
+	}
 }
 
 // contractAddon takes IAM. With a role that grants nothing, it changes no DNS record.
@@ -109,16 +122,23 @@ func (c *contract) checkAddons(role string) {
 		}), err)
 	}()
 	c.addonShows(longestWait, func(*types.Addon) bool { return true })
+	c.checkIRSAPods(role)
 
 	_, err = c.sendUpdate(eks.UpdateAddonInput{ConfigurationValues: aws.String(`{"noSuchKey":1}`)})
 	c.fact("values that break the schema are refused by the call itself", awsx.Is(err, "InvalidParameterException"), err)
 
 	const sentValues = `{"txtOwnerId":"contract"}`
 	hasValues := func(a *types.Addon) bool { return values.Same(aws.ToString(a.ConfigurationValues), sentValues) }
-	first := c.update(eks.UpdateAddonInput{ConfigurationValues: aws.String(sentValues), ServiceAccountRoleArn: &role}, func() {
+	request := eks.UpdateAddonInput{ConfigurationValues: aws.String(sentValues), ServiceAccountRoleArn: &role, ClientRequestToken: &c.name}
+	repeatedID := ""
+	first := c.update(request, func() {
+		if repeated, err := c.sendUpdate(request); err == nil {
+			repeatedID = aws.ToString(repeated.Update.Id)
+		}
 		_, err := c.sendUpdate(eks.UpdateAddonInput{ServiceAccountRoleArn: &role})
 		c.fact("an update during another is a ResourceInUseException", awsx.Is(err, "ResourceInUseException"), err)
 	})
+	c.fact("a request that is sent again under its token gives the same update", repeatedID == aws.ToString(first.Id), repeatedID)
 	c.fact("an add-on shows an update within 15 s of its end", c.addonShows(poll.StaleWindow, hasValues), first.Status)
 	listed, err := c.eks.ListUpdates(c.Context(), &eks.ListUpdatesInput{Name: &c.cluster, AddonName: contractAddon})
 	c.fact("an update is listed, with its time and what it set", err == nil && slices.Contains(listed.UpdateIds, aws.ToString(first.Id)) && first.CreatedAt != nil &&
@@ -131,11 +151,14 @@ func (c *contract) checkAddons(role string) {
 	c.fact("an omitted IRSA role is taken away", err == nil && aws.ToString(after.ServiceAccountRoleArn) == "", err)
 
 	bound := []types.AddonPodIdentityAssociations{{ServiceAccount: contractAddon, RoleArn: &role}}
-	c.update(eks.UpdateAddonInput{ConfigurationValues: aws.String(values.None), PodIdentityAssociations: bound}, nil)
+	c.checkOwnedAssociation(c.newPod(func() {
+		c.update(eks.UpdateAddonInput{ConfigurationValues: aws.String(values.None), PodIdentityAssociations: bound}, nil)
+	}))
 	c.fact("{} clears the values", c.addonShows(poll.StaleWindow, func(a *types.Addon) bool { return values.Same(aws.ToString(a.ConfigurationValues), values.None) }))
 	c.update(eks.UpdateAddonInput{}, nil)
 	time.Sleep(poll.StaleWindow)
 	c.fact("omitted associations are kept", c.addonShows(poll.StaleWindow, func(a *types.Addon) bool { return len(a.PodIdentityAssociations) == 1 }))
 	c.update(eks.UpdateAddonInput{PodIdentityAssociations: bound[:0]}, nil)
 	c.fact("an empty list removes them", c.addonShows(poll.StaleWindow, func(a *types.Addon) bool { return len(a.PodIdentityAssociations) == 0 }))
+	c.checkWebhook(role)
 }

@@ -108,3 +108,10 @@ func (c *contract) checkChangeSets(roleARN string) {
 		return err == nil
 	}))
 }
+
+func (c *contract) setTrust(roleARN, statement string) {
+	_, err := c.iam.UpdateAssumeRolePolicy(c.Context(), &iam.UpdateAssumeRolePolicyInput{
+		RoleName: new(policy.RoleName(roleARN)), PolicyDocument: new(`{"Version":"2012-10-17","Statement":[` + statement + `]}`),
+	})
+	c.need(err)
+}

@@ -18,8 +18,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/google/uuid"
 
+	"github.com/addonctl/addonctl/internal/kube"
+	"github.com/addonctl/addonctl/internal/observe"
 	"github.com/addonctl/addonctl/internal/poll"
 	"github.com/addonctl/addonctl/internal/sandbox"
+	"github.com/addonctl/addonctl/internal/state"
 	"github.com/addonctl/addonctl/internal/testenv"
 )
 
@@ -34,6 +37,8 @@ type contract struct {
 	eks     *eks.Client
 	stacks  *cloudformation.Client
 	iam     *iam.Client
+	reader  *observe.Client
+	kube    *kube.Client
 	cluster string
 	// name is that of all that the run makes.
 	name    string
@@ -75,11 +80,19 @@ func checkContract(t *testing.T, config aws.Config, cluster arn.ARN) {
 		cluster: strings.TrimPrefix(cluster.Resource, "cluster/"), name: "addonctl-contract-" + uuid.NewString()[:8],
 	}
 	defer func() { t.Log("\n" + strings.Join(c.results, "\n")) }()
+	c.reader = observe.NewClient(config)
 	found, err := c.eks.DescribeCluster(t.Context(), &eks.DescribeClusterInput{Name: &c.cluster})
 	c.need(err)
 	if got := aws.ToString(found.Cluster.Arn); got != cluster.String() {
 		t.Fatalf("these credentials reach %s", got)
 	}
+	access := &state.Cluster{Endpoint: aws.ToString(found.Cluster.Endpoint), Authority: aws.ToString(found.Cluster.CertificateAuthority.Data)}
+	access.Name = c.cluster
+	c.kube, err = kube.New(config, access)
+	c.need(err)
+	_, err = c.kube.Pods(t.Context(), state.KubeSystem)
+	c.fact("the Kubernetes API takes a presigned token, and lists pods", err == nil, err)
+	c.need(err)
 	role, deleteStack := c.createStack()
 	defer deleteStack()
 	c.checkAssociations(role)
