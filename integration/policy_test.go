@@ -75,7 +75,7 @@ func TestThePoliciesAllowJustTheCallsThatTheCodeMakes(t *testing.T) {
 	calls := callsInSource(t)
 	// These two statements are for what AWS does on the caller's behalf, and a stack's tags need rights of their own.
 	needed := slices.Sorted(slices.Values(slices.Concat(calls, []string{"cloudformation:TagResource", "cloudformation:UntagResource"})))
-	if difference := cmp.Diff(needed, allowedBy(t, "update", "HandRolesToEKS", "WhatCloudFormationDoesAsTheCaller")); difference != "" {
+	if difference := cmp.Diff(needed, allowedBy(t, "update", "PassRolesToEKS", "ManageRolesThroughCloudFormation")); difference != "" {
 		t.Errorf("update.json (-called +allowed):\n%s", difference)
 	}
 	reads := slices.DeleteFunc(calls, func(call string) bool {

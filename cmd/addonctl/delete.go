@@ -37,6 +37,6 @@ func (a *app) deleteCommand() *cobra.Command {
 func (p *pipeline) withDeletingFlags() *pipeline {
 	flags := p.command.Flags()
 	flags.BoolVar(&p.Planning.Preserve, "preserve", false, "leave the add-on's pods running, and so keep its roles")
-	flags.BoolVar(&p.Planning.Force, "force", false, "delete even what the cluster still needs")
+	flags.BoolVar(&p.Planning.Force, "force", false, "also delete the pod identity agent while it is in use, and vpc-cni, kube-proxy or coredns from a file")
 	return p
 }

@@ -22,8 +22,8 @@ func (n *addonNoun) addFlags(command *cobra.Command, mode addon.Mode) {
 	flags.StringVar(&n.entry.Name, "name", "", "the add-on's name")
 	if mode != addon.Delete {
 		flags.StringVar(&n.entry.Version, "version", "", "a full or partial version, a range, latest or default")
-		flags.StringVar(&n.entry.ServiceAccountRoleARN, "service-account-role-arn", "", "an IRSA role of your own, or none")
-		flags.StringSliceVar(&n.entry.AttachPolicyARNs, "attach-policy-arn", nil, "managed policies for an IRSA role that addonctl makes")
+		flags.StringVar(&n.entry.ServiceAccountRoleARN, "service-account-role-arn", "", "an existing IRSA role, or none")
+		flags.StringSliceVar(&n.entry.AttachPolicyARNs, "attach-policy-arn", nil, "managed policies for an IRSA role that addonctl creates")
 		flags.StringVar((*string)(&n.entry.ConfigurationValues), "configuration-values", "", "all its values, as JSON or YAML; {} clears them")
 		flags.StringVar(&n.entry.ResolveConflicts, "resolve-conflicts", "", "what to do about fields edited inside Kubernetes: none, overwrite or preserve")
 		complete(command, "resolve-conflicts", "none", "overwrite", "preserve")

@@ -32,14 +32,14 @@ func (n *associationNoun) addFlags(command *cobra.Command, mode addon.Mode) {
 		flags.StringVar(&n.id, "association-id", "", "the association's ID, in place of its namespace and service account")
 	}
 	if mode != addon.Delete {
-		flags.StringVar(&e.RoleARN, "role-arn", "", "a role of your own")
-		flags.StringVar(&e.RoleName, "role-name", "", "the name of the role that addonctl makes")
-		flags.StringSliceVar(&e.PermissionPolicyARNs, "permission-policy-arns", nil, "that role's managed policies")
-		flags.StringSliceVar(&n.wellKnown, "well-known-policies", nil, "that role's ready-made policies, such as externalDNS")
-		flags.StringVar(&e.PermissionsBoundaryARN, "permission-boundary-arn", "", "that role's boundary, or none")
+		flags.StringVar(&e.RoleARN, "role-arn", "", "an existing role, which addonctl never modifies")
+		flags.StringVar(&e.RoleName, "role-name", "", "the name of the role that addonctl creates")
+		flags.StringSliceVar(&e.PermissionPolicyARNs, "permission-policy-arns", nil, "managed policies for the role that addonctl creates")
+		flags.StringSliceVar(&n.wellKnown, "well-known-policies", nil, "well-known policies for the role that addonctl creates, such as externalDNS")
+		flags.StringVar(&e.PermissionsBoundaryARN, "permission-boundary-arn", "", "the permissions boundary of the role that addonctl creates, or none")
 		flags.StringVar(&e.TargetRoleARN, "target-role-arn", "", "a second role to assume, in any account, or none")
-		flags.BoolVar(&n.disableSessionTags, "disable-session-tags", false, "leave EKS's tags off the session")
-		flags.BoolVar(&n.enableSessionTags, "no-disable-session-tags", false, "put them back")
+		flags.BoolVar(&n.disableSessionTags, "disable-session-tags", false, "turn session tags off")
+		flags.BoolVar(&n.enableSessionTags, "no-disable-session-tags", false, "turn session tags on again")
 		flags.StringVar(&n.policy, "policy", "", "a session policy as JSON, or none")
 		flags.StringToStringVar(&e.Tags, "tags", nil, "tags, as k1=v1,k2=v2")
 	}

@@ -18,14 +18,14 @@ func (n *accountNoun) addFlags(command *cobra.Command, mode addon.Mode) {
 	flags.StringVar(&e.Metadata.Name, "name", "", "the service account's name")
 	flags.StringVar(&e.Metadata.Namespace, "namespace", "default", "the service account's namespace")
 	if mode != addon.Delete {
-		flags.StringSliceVar(&e.AttachPolicyARNs, "attach-policy-arn", nil, "managed policies for a role that addonctl makes")
-		flags.StringVar(&e.AttachRoleARN, "attach-role-arn", "", "a role of your own")
+		flags.StringSliceVar(&e.AttachPolicyARNs, "attach-policy-arn", nil, "managed policies for a role that addonctl creates")
+		flags.StringVar(&e.AttachRoleARN, "attach-role-arn", "", "an existing role, which addonctl never modifies")
 		flags.StringVar(&e.SubjectPattern, "subject-pattern", "", "the names of the service accounts that the role trusts, with * and ?")
 		flags.StringToStringVar(&e.Tags, "tags", nil, "tags for the role, as k1=v1,k2=v2")
 	}
 	if mode == addon.CreateOnly {
-		flags.StringVar(&e.RoleName, "role-name", "", "the name of the role that addonctl makes")
-		flags.BoolVar(&e.RoleOnly, "role-only", false, "make the role, and leave the service account alone")
+		flags.StringVar(&e.RoleName, "role-name", "", "the name of the role that addonctl creates")
+		flags.BoolVar(&e.RoleOnly, "role-only", false, "create the role, and change nothing in Kubernetes")
 	}
 	command.Flags().AddFlagSet(flags)
 	flags.VisitAll(func(flag *pflag.Flag) { notWithFiles(command, flag.Name) })
@@ -49,7 +49,7 @@ func (a *app) accountPipeline(command *cobra.Command, mode addon.Mode) {
 	p := a.newPipeline(command, mode, &accountNoun{}).withApplyingFlags()
 	flags := command.Flags()
 	flags.Var(words{&p.Planning.Include}, "include", "only the file's service accounts that match, such as apps/*")
-	flags.StringSliceVar(&p.Planning.Exclude, "exclude", nil, "not those that match")
+	flags.StringSliceVar(&p.Planning.Exclude, "exclude", nil, "skip the file's service accounts that match these patterns")
 	usage := "make the change; without it, only the plan is shown"
 	if mode == addon.Delete {
 		usage = "with -f, " + usage

@@ -19,7 +19,7 @@ func (a *app) pinCommand() *cobra.Command {
 	to := &choice{options: []string{version.Latest, version.Default}}
 	command := &cobra.Command{
 		Use:   "pin",
-		Short: "Write the exact version into each entry of a file or its base, and change no other byte",
+		Short: "Write the exact version into each entry of a file or its base, and leave the rest unchanged",
 		Example: `  addonctl pin -f cluster.yaml
   addonctl pin -f clusters/ --to latest
   addonctl pin -f clusters/ --to default --kubernetes-version 1.35 --name kube-proxy
@@ -37,7 +37,7 @@ func (a *app) pinCommand() *cobra.Command {
 	flags.StringVar(&from, "from", "", "take the versions of this file")
 	flags.Var(words{&options.Names}, "name", "only these add-ons")
 	flags.Var((*kubernetesVersion)(&options.Kubernetes), "kubernetes-version", "resolve for this Kubernetes version, in place of each cluster's")
-	flags.BoolVar(&options.AllowDowngrade, "allow-downgrade", false, "pin a partial version, a range or that of --from even if it is below what is installed")
+	flags.BoolVar(&options.AllowDowngrade, "allow-downgrade", false, "allow a version older than the installed one, from a partial version, a range or --from")
 	command.MarkFlagsMutuallyExclusive("to", "from")
 	complete(command, "to", to.options...)
 	return command

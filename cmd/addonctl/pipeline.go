@@ -70,20 +70,20 @@ func (p *pipeline) withPlanningFlags() *pipeline {
 	flags.BoolVar(&options.Force, "force", false, "overwrite conflicts, and send the update even if nothing differs")
 	flags.BoolVar(&options.SkipSchemaCheck, "skip-schema-check", false, "do not check values against the add-on's schema")
 	if options.Mode != addon.CreateOnly {
-		flags.BoolVar(&options.AllowDowngrade, "allow-downgrade", false, "permit any downgrade, not only a full version one minor back")
+		flags.BoolVar(&options.AllowDowngrade, "allow-downgrade", false, "allow any downgrade; by default only an exact version at most one minor older is allowed")
 	}
 	if p.noun == nil {
 		p.withOverrideFlag()
 	}
 	if options.Mode == addon.Converge {
-		flags.BoolVar(&options.InstallCore, "install-core", false, "permit installing vpc-cni, kube-proxy and coredns")
-		flags.BoolVar(&options.Prune, "prune", false, "remove what bears the file's addonctl.io/owner and is no longer listed")
+		flags.BoolVar(&options.InstallCore, "install-core", false, "allow installing vpc-cni, kube-proxy and coredns")
+		flags.BoolVar(&options.Prune, "prune", false, "delete what is tagged with the file's addonctl.io/owner and is no longer in the file")
 	}
 	return p
 }
 
 func (p *pipeline) withOverrideFlag() {
-	p.command.Flags().BoolVar(&p.Planning.OverrideServiceAccounts, "override-existing-serviceaccounts", false, "replace a role that something else gave a service account")
+	p.command.Flags().BoolVar(&p.Planning.OverrideServiceAccounts, "override-existing-serviceaccounts", false, "overwrite a role annotation that another tool set on a service account")
 }
 
 func (p *pipeline) withApplyingFlags() *pipeline {
@@ -95,12 +95,12 @@ func (p *pipeline) withApplyingFlags() *pipeline {
 	flags.StringVar(&options.CloudFormationRoleARN, "cfn-role-arn", "", "the role that CloudFormation acts as")
 	ignore(flags, func() { flags.Bool("cfn-disable-rollback", false, "") })
 	if p.Planning.Mode != addon.Delete {
-		flags.BoolVar(&options.AllowDegraded, "allow-degraded", false, "accept a DEGRADED add-on, and retire none of its roles")
+		flags.BoolVar(&options.AllowDegraded, "allow-degraded", false, "accept a DEGRADED add-on, and delete none of its roles")
 		flags.Var(positiveDuration(&p.Soak), "soak", "how long each wave's add-ons have to stay healthy before the run goes on")
 	}
 	if p.Planning.Mode == addon.Converge || p.Planning.Mode == addon.UpdateOnly {
-		flags.BoolVar(&options.RollbackOnFailure, "rollback-on-failure", false, "put back an add-on whose update fails, or a workload whose move to pod identity does")
-		flags.Var(positiveDuration(&options.RollbackAfter), "rollback-after", "how long an add-on may be DEGRADED, or a restart stuck, before --rollback-on-failure puts it back")
+		flags.BoolVar(&options.RollbackOnFailure, "rollback-on-failure", false, "roll back a failed add-on update, or a failed move to pod identity")
+		flags.Var(positiveDuration(&options.RollbackAfter), "rollback-after", "how long an add-on may be DEGRADED, or a restart stuck, before --rollback-on-failure rolls it back")
 	}
 	return p
 }

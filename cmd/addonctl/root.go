@@ -85,11 +85,11 @@ func (a *app) rootCommand() *cobra.Command {
 		},
 	}
 	flags := root.PersistentFlags()
-	flags.StringVarP(&a.region, "region", "r", "", "AWS region, for a file that names none")
-	flags.StringVarP(&a.profile, "profile", "p", "", "AWS profile, for a file that names none")
+	flags.StringVarP(&a.region, "region", "r", "", "AWS region, if no file sets one")
+	flags.StringVarP(&a.profile, "profile", "p", "", "AWS profile, if no file sets one")
 	flags.BoolVar(&a.sandboxed, "sandbox", false, "use a simulated account with a sample cluster, and no credentials")
 	flags.IntVarP(&a.verbosity, "verbose", "v", report.Normal, "progress: 0 none, 2 warnings, 3 steps, 4 every AWS call")
-	flags.StringVarP(&a.color, "color", "C", "auto", "colour: auto, true or false")
+	flags.StringVarP(&a.color, "color", "C", "auto", "color: auto, true or false")
 	ignore(flags, func() { flags.BoolP("dumpLogs", "d", false, "") })
 	complete(root, "color", "auto", "true", "false")
 

@@ -48,7 +48,7 @@ func (t *target) addFleet(command *cobra.Command) {
 
 func (t *target) addSkip(command *cobra.Command) {
 	t.skip.options = []string{string(addon.KindServiceAccount)}
-	command.Flags().Var(&t.skip, "skip", "iamserviceaccount leaves iam.serviceAccounts to another tool")
+	command.Flags().Var(&t.skip, "skip", "a kind to leave to another tool; only iamserviceaccount is supported")
 	complete(command, "skip", t.skip.options...)
 }
 

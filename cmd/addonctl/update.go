@@ -13,7 +13,11 @@ func (a *app) updateCommand() *cobra.Command {
 		Use:        "update",
 		SuggestFor: []string{"apply", "upgrade", "sync"},
 		Short:      "Make clusters match their files: install what is missing, change what differs",
-		Example: `  addonctl update -f cluster.yaml --wait
+		Long: `Make clusters match their files: install what is missing, change what differs.
+It prints its plan, applies it with no prompt, and waits until all is healthy.
+
+Exit codes: 0 done, 1 failed, 3 refused and nothing written, 4 timed out.`,
+		Example: `  addonctl update -f cluster.yaml
   addonctl update -f clusters/ --rollback-on-failure --soak 10m
   addonctl update -f clusters/ --wave 1
   addonctl update -f cluster.yaml --restart

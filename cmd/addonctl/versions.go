@@ -14,7 +14,7 @@ func (a *app) versionsCommand() *cobra.Command {
 	var kubernetes kubernetesVersion
 	command := &cobra.Command{
 		Use:   "versions",
-		Short: "List the versions that are offered of an add-on",
+		Short: "List an add-on's available versions",
 		Example: `  addonctl versions --name coredns --cluster prod
   addonctl versions --name coredns --kubernetes-version 1.35`,
 		Args: cobra.NoArgs,

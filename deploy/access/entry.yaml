@@ -1,8 +1,5 @@
 # Lets the IAM role that runs addonctl into a cluster, as a member of the groups in rbac.yaml.
-#
-#   aws cloudformation deploy --template-file entry.yaml --stack-name addonctl-access-prod \
-#     --parameter-overrides Cluster=prod RoleArn=arn:aws:iam::111122223333:role/addonctl Groups=addonctl-read,addonctl-restart
-#   kubectl apply -f rbac.yaml
+# docs/permissions.md has the commands.
 AWSTemplateFormatVersion: "2010-09-09"
 Description: An EKS access entry for addonctl
 Parameters:

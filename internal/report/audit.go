@@ -42,7 +42,7 @@ func AuditDocument(answers audits, exitCode int) Document {
 }
 
 func identityRows(audit *addon.Audit) [][]string {
-	rows := [][]string{{"SERVICE ACCOUNT", "WAY IN", "ROLE", "POLICIES", "WORKLOADS"}}
+	rows := [][]string{{"SERVICE ACCOUNT", "METHOD", "ROLE", "POLICIES", "WORKLOADS"}}
 	listOf := func(names []string, wasRead bool) string {
 		if !wasRead {
 			return "?"
