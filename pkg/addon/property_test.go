@@ -90,9 +90,14 @@ func TestAnyRunIsSafeAndTheNextOneFinishes(t *testing.T) {
 		defer func() { s.equal("foreign things", s.foreign(), foreign) }()
 
 		s.chooseFirstRun()
-		if first := s.troubledRun(); first.refused() {
+		first := s.troubledRun()
+		if first.refused() {
 			s.equal("writes by a refused run", first.writes(), []string(nil))
 			return
+		}
+		if first.ok() && s.waited && s.planning.Only == "" { // the exit code is true
+			s.checkMatchesFile()
+			s.checkPodsHaveTheirIdentity()
 		}
 		s.SetDenied(s.denied...)
 		s.planning.Only = ""
@@ -233,6 +238,7 @@ const (
 
 func (s *scene) troubledRun() run {
 	s.applying.NoWait, s.applying.RollbackOnFailure, s.applying.Parallelism = s.oneIn(8), s.oneIn(4), pick(s.dice, 0, 1)
+	s.waited = !s.applying.NoWait
 	defer func() { s.applying.NoWait, s.applying.RollbackOnFailure = false, false }()
 	return s.runWith(s.IntN(noTrouble + 1))
 }

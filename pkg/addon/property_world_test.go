@@ -69,6 +69,8 @@ type scene struct {
 	neighbours     []*sandbox.Cluster
 	// lateUses bind roles once the first run has been planned, just before its first write.
 	lateUses []func()
+	// waited says that the last troubled run was to wait until all was healthy.
+	waited bool
 }
 
 func (s *scene) ownRole(trust string) string {
