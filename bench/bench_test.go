@@ -7,7 +7,7 @@ import (
 )
 
 func TestAToolThatDoesNothingPassesOnlyWhereNothingIsAsked(t *testing.T) {
-	idle := []string{"noop", "fleet", "plan-associations", "update-stacks", "validate-file"}
+	idle := []string{"noop", "fleet", "accounts", "plan-associations", "update-stacks", "validate-file"}
 	checked := map[string]bool{"wide": true} // a larger rollout
 	for _, w := range slices.Concat(timedWorkloads(), growthWorkloads()) {
 		family, _, _ := strings.Cut(w.name, "/")

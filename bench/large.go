@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -53,6 +54,37 @@ func roles(s *scene) task {
 		return expectAssociations(c, count, func(role string) bool { return strings.Contains(role, "eksctl-prod-") })
 	}
 	return task{floor: admits(count, cfnCallsASecond) + s.timing.StackWrite, verify: verify}
+}
+
+const manyAccounts = 200
+
+// accounts has nothing to change in 200 IRSA service accounts. Its floor is three IAM reads for each role.
+func accounts(s *scene) task {
+	return task{floor: admits(3*manyAccounts, iamCallsASecond), verify: s.addAccounts("AmazonS3ReadOnlyAccess")}
+}
+
+// policies swaps the policy of those 200 roles. Its floor is nine CloudFormation calls for each: two for the plan, two to see
+// that nobody has changed the stack since, two that create and inspect the change set, and three that execute and confirm it.
+func policies(s *scene) task {
+	return task{floor: admits(9*manyAccounts, cfnCallsASecond), verify: s.addAccounts("AmazonSQSFullAccess")}
+}
+
+// addAccounts adds service accounts that may read S3, and a config that gives them a policy. It returns the check of that.
+func (s *scene) addAccounts(policy string) (verify func(string) error) {
+	c, wanted := s.addCluster("prod"), s.ManagedPolicy(policy)
+	s.configs["prod"] += "iam:\n  serviceAccounts:\n"
+	var roles []string
+	for n := range manyAccounts {
+		roles = append(roles, c.AddIRSAAccount("apps", appName(n), s.ManagedPolicy("AmazonS3ReadOnlyAccess")))
+		s.configs["prod"] += fmt.Sprintf("  - {metadata: {namespace: apps, name: %s}, attachPolicyARNs: [%q]}\n", appName(n), wanted)
+	}
+	return func(string) (err error) {
+		live := s.Roles()
+		for _, role := range roles {
+			err = cmp.Or(err, expect("the policies of "+role, live[role].Managed, wanted))
+		}
+		return err
+	}
 }
 
 // retire gives 200 associations a role of the user's, and deletes their stacks. Its floor is

@@ -38,6 +38,8 @@ func timedWorkloads() []workload {
 		{name: "rollout", timed: true, arrange: rollout, rateLimits: rateLimits},
 		{name: "wide", timed: true, arrange: wide},
 		{name: "roles", timed: true, arrange: roles, rateLimits: rateLimits},
+		{name: "accounts", timed: true, arrange: accounts, rateLimits: rateLimits},
+		{name: "policies", timed: true, arrange: policies, rateLimits: rateLimits},
 		{name: "rebind", timed: true, arrange: rebind, rateLimits: rateLimits},
 		{name: "retire", timed: true, arrange: retire, rateLimits: rateLimits},
 		{name: "prune", timed: true, arrange: prune, rateLimits: rateLimits},

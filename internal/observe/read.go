@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/addonctl/addonctl/internal/awsx"
 	"github.com/addonctl/addonctl/internal/parallel"
 	"github.com/addonctl/addonctl/internal/state"
 )
@@ -26,10 +25,10 @@ const (
 )
 
 const (
-	// maxReads bounds the reads in flight, so that memory stays flat on large input.
-	maxReads = 2 * awsx.MaxInFlight
 	// factsPerArrival spaces out the rounds of a large snapshot, as each takes time in proportion to its size.
 	factsPerArrival = 32
+	// longestRound is how long queued reads may keep those that depend on earlier answers from being asked for.
+	longestRound = time.Second
 	// fewAssociations is how many are looked up one by one before a listing is cheaper.
 	fewAssociations = 10
 	// manyStacks is the same for a plan that needs more stacks than its file names, as a prune does.
@@ -66,9 +65,20 @@ func (r *Reader) Read(ctx context.Context, snapshot *state.Snapshot, purpose Pur
 	for _, known := range snapshot.Clusters.All() {
 		s.cluster.Put(struct{}{}, known)
 	}
-	results, asked := make(chan result, maxReads), map[state.Need]bool{}
-	var queue []state.Need
-	for inFlight := 0; ; {
+	type arrival struct {
+		state.Need
+		result
+	}
+	arrivals, asked := make(chan arrival, maxReads), map[state.Need]bool{}
+	queue := &readQueue{lines: map[any]*readLine{}, start: func(need state.Need) {
+		running.Go(func() {
+			select {
+			case arrivals <- arrival{need, s.fetch(ctx, need)}:
+			case <-ctx.Done():
+			}
+		})
+	}}
+	for {
 		snapshot.Time = time.Now()
 		current := needs()
 		if current.Denied != nil {
@@ -77,21 +87,26 @@ func (r *Reader) Read(ctx context.Context, snapshot *state.Snapshot, purpose Pur
 		if current.Met() {
 			return nil
 		}
-		queue = append(queue, s.newNeeds(current.Missing, asked)...)
+		for _, need := range s.newNeeds(current.Missing, asked) {
+			queue.add(need)
+		}
 
-		// There is no gain in asking again while reads are still queued, or have already arrived.
-		for arrived := 0; len(queue)+len(results) > 0 || inFlight > 0 && arrived <= len(asked)/factsPerArrival; arrived++ {
-			for ; len(queue) > 0 && inFlight < maxReads; inFlight++ {
-				need := queue[0]
-				queue = queue[1:]
-				running.Go(func() { results <- s.fetch(ctx, need) })
+		for arrived, began := 0, time.Now(); queue.inFlight > 0; arrived++ {
+			// There is little gain in asking again while reads are still queued, or have already arrived.
+			isBusy := queue.waiting+len(arrivals) > 0 && time.Since(began) < longestRound
+			if arrived > len(asked)/factsPerArrival && !isBusy {
+				break
 			}
-			done := <-results
-			inFlight--
-			if done.err != nil {
-				return done.err
+			select {
+			case done := <-arrivals:
+				if done.err != nil {
+					return done.err
+				}
+				done.store()
+				queue.finish(done.Need)
+			case <-ctx.Done():
+				return ctx.Err()
 			}
-			done.store()
 		}
 	}
 }

@@ -71,7 +71,8 @@ func (s *changeSet) create(ctx context.Context, d Definition) error {
 type description = cloudformation.DescribeChangeSetOutput
 
 func (s *changeSet) await(ctx context.Context, pace poll.Pace, done func(*description) bool) (out *description, err error) {
-	err = poll.Until(ctx, "stack "+s.stack.Name, pace, s.Timeout, func(ctx context.Context) (bool, error) {
+	// The first look comes straight after a write, so it too gives way to other work.
+	err = poll.Until(awsx.ForPoll(ctx), "stack "+s.stack.Name, pace, s.Timeout, func(ctx context.Context) (bool, error) {
 		out, err = s.API.DescribeChangeSet(ctx, &cloudformation.DescribeChangeSetInput{ChangeSetName: &s.id})
 		return err == nil && done(out), err
 	})
