@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
-
-	"github.com/addonctl/addonctl/internal/yamltree"
 )
 
 // Secrets are hidden by word and not by syntax, since values often embed another program's whole config. A value is
@@ -77,11 +75,16 @@ func newRedactor(documents ...string) *redactor {
 	return r
 }
 
+func saysSecret(n *yaml.Node) bool {
+	return LooksSecret(n.HeadComment + " " + n.LineComment + " " + n.FootComment)
+}
+
 func (r *redactor) noteComments(node *yaml.Node, isSecret bool) {
-	saysSecret := func(n *yaml.Node) bool { return LooksSecret(n.HeadComment + " " + n.LineComment + " " + n.FootComment) }
 	isSecret = isSecret || saysSecret(node)
-	if target := yamltree.Resolve(node); isSecret && target.Kind == yaml.ScalarNode {
-		r.commented[target.Value] = true
+	if node.Kind == yaml.AliasNode { // parsing has bounded what aliases expand to
+		r.noteComments(node.Alias, isSecret)
+	} else if isSecret && node.Kind == yaml.ScalarNode {
+		r.commented[node.Value] = true
 	}
 	for i, child := range node.Content {
 		if node.Kind != yaml.MappingNode {

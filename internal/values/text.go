@@ -11,14 +11,14 @@ import (
 // secretComment goes to EKS with a value, so that later runs and exports hide it too.
 const secretComment = "# secret value"
 
-// TextOf returns values that a file writes as a mapping.
-func TextOf(mapping *yaml.Node) (string, *yamltree.Error) {
+// TextOf returns values that a file writes as a mapping, under a key whose comments count too.
+func TextOf(key, mapping *yaml.Node) (string, *yamltree.Error) {
 	tree, fault := yamltree.ToJSON(mapping, yamltree.AsTyped)
 	if fault != nil {
 		return "", fault
 	}
 	r := newRedactor()
-	r.noteComments(mapping, false)
+	r.noteComments(mapping, saysSecret(key))
 	return r.encode(tree), nil
 }
 
@@ -53,7 +53,7 @@ func merge(base, over map[string]any) map[string]any {
 // encode writes JSON, or YAML if only a comment can say which values are secret.
 func (r *redactor) encode(tree any) string {
 	if len(r.commented) > 0 {
-		if root, err := yamltree.NodeOf(tree); err == nil && r.addComments(root) {
+		if root, err := yamltree.NodeOf(tree); err == nil && r.addComments(root, false) {
 			if text, err := yamltree.Dump(root); err == nil {
 				return text
 			}
@@ -62,16 +62,17 @@ func (r *redactor) encode(tree any) string {
 	return JSON(tree)
 }
 
-// addComments reports whether it found a value to mark.
-func (r *redactor) addComments(node *yaml.Node) (found bool) {
-	if node.Kind == yaml.ScalarNode && r.commented[node.Value] {
+// addComments reports whether it found a value to mark. It also quotes every string, since EKS's version of YAML is not known.
+func (r *redactor) addComments(node *yaml.Node, isKey bool) (found bool) {
+	if node.Tag == "!!str" {
+		node.Style = yaml.DoubleQuotedStyle
+	}
+	if node.Kind == yaml.ScalarNode && !isKey && r.commented[node.Value] {
 		node.LineComment = secretComment
 		return true
 	}
 	for i, child := range node.Content {
-		if node.Kind != yaml.MappingNode || i%2 == 1 {
-			found = r.addComments(child) || found
-		}
+		found = r.addComments(child, node.Kind == yaml.MappingNode && i%2 == 0) || found
 	}
 	return found
 }

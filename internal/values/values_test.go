@@ -126,6 +126,9 @@ func TestValuesThatACommentMarksKeepTheirMeaning(t *testing.T) {
 			t.Errorf("%q became %q", text, merged)
 		}
 	}
+	if got := Merge("a: '12:30' # token", "b: 1"); got != "\"a\": \"12:30\" # secret value\n\"b\": 1\n" {
+		t.Errorf("%q", got)
+	}
 	if got := Merge("a: 1 # token\nb: 2", "a: null"); got != `{"b":2}` {
 		t.Error(got)
 	}

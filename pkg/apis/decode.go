@@ -128,7 +128,7 @@ func (d *decoder) object(node *yaml.Node, path string, into reflect.Value) {
 		field := strings.TrimPrefix(path+"."+pair.Key.Value, ".")
 		d.note(field, pair.Key)
 		if i := slices.Index(keys, pair.Key.Value); i >= 0 {
-			d.decode(pair.Value, field, into.Field(i))
+			d.decode(valuesAsText(pair), field, into.Field(i))
 			continue
 		}
 		switch into.Interface().(type) {
@@ -199,15 +199,25 @@ func (d *decoder) text(node *yaml.Node, path string) Text {
 	if !d.expect(yaml.MappingNode, node, path) {
 		return ""
 	}
-	write := asJSON
-	if strings.HasSuffix(path, "."+keyValues) {
-		write = values.TextOf
-	}
-	text, fault := write(node)
+	text, fault := asJSON(node)
 	if fault != nil {
 		d.refuseSyntax(path, fault)
 	}
 	return Text(text)
+}
+
+// valuesAsText returns a pair's value. A mapping of configuration values becomes text, while its comments can still say what is secret.
+func valuesAsText(pair yamltree.Pair) *yaml.Node {
+	if pair.Key.Value != keyValues || yamltree.Resolve(pair.Value).Kind != yaml.MappingNode {
+		return pair.Value
+	}
+	text, fault := values.TextOf(pair.Key, pair.Value)
+	if fault != nil { // decoding reports it
+		return pair.Value
+	}
+	node := &yaml.Node{Line: pair.Value.Line, Column: pair.Value.Column}
+	node.SetString(text)
+	return node
 }
 
 func asJSON(node *yaml.Node) (string, *yamltree.Error) {

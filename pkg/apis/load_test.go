@@ -205,3 +205,28 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+func TestACommentMarksASecretHoweverTheValuesReachIt(t *testing.T) {
+	const anchor = "- name: a\n  configurationValues: &v\n    env: &e\n      dsn: hunter2 # password\n"
+	for _, addons := range []string{
+		anchor + "- {name: b, configurationValues: *v}", anchor + "- {name: b, configurationValues: {env: *e}}", anchor + "- {name: b, configurationValues: {<<: *v}}",
+		"- name: a\n  configurationValues: # holds the password\n    dsn: hunter2", "- name: a\n  # the password\n  configurationValues: {dsn: hunter2}",
+	} {
+		text := []byte(baseHeader + "metadata: {name: prod}\naddons:\n" + addons)
+		rendered, err := Loader{}.Render("prod.yaml", text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, text := range [][]byte{text, []byte(rendered[0])} {
+			configs, err := Load("prod.yaml", text)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, addon := range configs[0].Addons {
+				if shown := values.Redact(string(addon.ConfigurationValues)); strings.Contains(shown, "hunter2") {
+					t.Errorf("%s is shown as %s, from:\n%s", addon.Name, shown, text)
+				}
+			}
+		}
+	}
+}

@@ -47,17 +47,11 @@ func (m *merger) copyOf(node *yaml.Node, file string) *yaml.Node {
 		}
 		children = nil
 		for _, pair := range pairs {
-			children = append(children, pair.Key, pair.Value)
+			children = append(children, pair.Key, valuesAsText(pair))
 		}
 	}
-	for i, next := range children {
+	for _, next := range children {
 		copied.Content = append(copied.Content, m.copyOf(next, file))
-		// Values become text while their comments can still say what is secret.
-		if node.Kind == yaml.MappingNode && i%2 == 1 && children[i-1].Value == keyValues && yamltree.Resolve(next).Kind == yaml.MappingNode {
-			if text, fault := values.TextOf(yamltree.Resolve(next)); fault == nil {
-				setText(copied.Content[i], text)
-			}
-		}
 	}
 	return copied
 }
