@@ -32,8 +32,6 @@ type addonEntry struct {
 	// accounts are the service accounts that are known to call AWS.
 	accounts []string
 	identity identity
-	// changingAccounts are those of them whose standalone association the plan changes before the add-on's rollout.
-	changingAccounts []string
 }
 
 // resolveAddon adds an entry to the plan once all that it needs has been read.

@@ -44,6 +44,9 @@ func podsAfter(pods *state.Pods, changes []*Change, now time.Time) *state.Pods {
 		after.ByAccount[account] = slices.DeleteFunc(slices.Clone(running), func(pod state.Pod) bool { return pod.Ending(now) })
 	}
 	for _, change := range changes {
+		if n := change.Roles.Narrow; n != nil && n.Unannotate {
+			after.Annotations[n.Account] = ""
+		}
 		steps := change.Pods
 		if steps.Scope == nil { // its pods are preserved
 			continue

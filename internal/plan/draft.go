@@ -31,7 +31,7 @@ type draft struct {
 }
 
 func newDraft(e *entryBase) *draft {
-	return &draft{entry: e, Change: Change{ID: e.id, Agent: e.agent, Pods: e.podSteps, mayChange: e.mayChange, progress: Progress{}}}
+	return &draft{entry: e, Change: Change{ID: e.id, Agent: e.agent, Pods: e.podSteps, mayChange: e.mayChange, progress: Progress{}, shared: e.shared}}
 }
 
 func (d *draft) finish() {
@@ -42,6 +42,11 @@ func (d *draft) finish() {
 	if d.Steps.Writes() || !d.Roles.empty() || len(d.Pods.Restart) > 0 {
 		d.Action = d.Steps.action()
 	}
+}
+
+// keep warns of something that stays. Unlike other warnings, it is also shown if it first comes up when the change is planned again.
+func (d *draft) keep(format string, args ...any) {
+	d.Roles.Kept = append(d.Roles.Kept, fmt.Sprintf(format, args...))
 }
 
 // planTags shows and returns the wanted tags that differ from the live ones. holder names what has them.

@@ -166,10 +166,6 @@ func (e *associationEntry) identityWithoutAssociation() identityFunc {
 	if entry := e.accounts[account]; entry != nil && entry.managesAccount() {
 		role = entry.plannedRole()
 	}
-	// A change that is planned again does not see the service account's entry. The restart itself reads the role.
-	if role == "" && e.undo == nil && e.isReplan() && len(e.run.firstPlanOf(e.id).Pods.Restart) > 0 {
-		role = newRoleLabel
-	}
 	if role == "" {
 		return nil
 	}

@@ -72,6 +72,7 @@ type Change struct {
 	// mayChange says that it may look different as a user of roles once the run has ended.
 	mayChange bool
 	progress  Progress
+	shared    shared
 }
 
 // Steps is the work on the thing itself: an *AddonSteps, *AssociationSteps or *ServiceAccountSteps.
@@ -99,7 +100,7 @@ type RoleSteps struct {
 	Retire []Retirement
 	// RevokeAfter are other add-ons whose pods run on a role of Revoke, and have to be healthy first.
 	RevokeAfter []state.ID
-	// Kept has the warning for each old stack or trust that stays.
+	// Kept has the warning for each stack, trust or policy that stays.
 	Kept []string
 }
 

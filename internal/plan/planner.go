@@ -62,6 +62,7 @@ type entryBase struct {
 	mayChange bool
 	agent     AgentNeed
 	podSteps  PodSteps
+	shared    shared
 	// narrows says that its role is to stop trusting some service accounts through IRSA, once there is proof.
 	narrows bool
 	// annotated is an association's service account, if its annotation names the same role. unannotates says that that is to go.

@@ -76,9 +76,11 @@ func (e *entryBase) resolvePods(scope PodScope, effect podEffect, identityOf ide
 	}
 	e.podSteps = PodSteps{Scope: &scope, podEffect: effect}
 	mayRestart := e.Options.Restart && identityOf != nil && (len(scope.Accounts)+len(scope.irsaRoles) > 0 || scope.guessFor != "")
-	if !effect.ChangesIdentity && !scope.hasOldRole && !mayRestart {
+	promised := e.promisedRestarts(e.id)
+	if !effect.ChangesIdentity && !scope.hasOldRole && !mayRestart && len(promised) == 0 {
 		return true
 	}
+	defer e.podSteps.keepRestarts(promised)
 	pods, wasRead := e.snapshot.Pods.Want(e.needs, state.AllNamespaces)
 	e.podSteps.WereRead = pods.Present
 	if !pods.Present || identityOf == nil {
@@ -118,7 +120,8 @@ func (e *entryBase) leavesToIAM(o Outdated) bool {
 	_, hasAssociation := e.listedAssociations[o.account]
 	account, hasAccount := e.listedAccounts[o.account]
 	byAccount := hasAccount && !account.RoleOnly && len(e.roles) == 0 && !o.Identity.OnPodIdentity && e.Options.covers(o.account.ID())
-	return e.id.Kind == state.KindAddon && !e.podSteps.ReplacesPods && (hasAssociation && e.Options.coversKind(state.KindAssociation) || byAccount)
+	wasLeftToIt := e.podSteps.ReplacesPods || e.firstPlan().Pods.ReplacesPods
+	return e.id.Kind == state.KindAddon && !wasLeftToIt && (hasAssociation && e.Options.coversKind(state.KindAssociation) || byAccount)
 }
 
 // restartsOntoPodIdentity reports whether the entry restarts a workload whose new pods need the agent.
@@ -148,8 +151,11 @@ func (e *addonEntry) podScope(live *state.Addon) PodScope {
 
 func (e *addonEntry) resolveAddonPods() bool {
 	irsa, associations := e.bindings()
+	if e.isReplan() && e.undo == nil {
+		e.shared.changingAccounts = e.firstPlan().shared.changingAccounts
+	}
 	effect := podEffect{
-		ChangesIdentity: !e.installs() && (e.movesIRSA() || e.movesPods() || len(e.changingAccounts) > 0),
+		ChangesIdentity: !e.installs() && (e.movesIRSA() || e.movesPods() || len(e.shared.changingAccounts) > 0),
 		ReplacesPods:    e.changesVersion() || e.valuesDiffer() || e.movesPods() || e.installs() || e.found.Busy() || e.retriesRollout(),
 	}
 	if e.sends() {
@@ -157,7 +163,7 @@ func (e *addonEntry) resolveAddonPods() bool {
 	}
 	return e.resolvePods(e.podScope(e.live()), effect, func(account state.Account, association *state.Association, annotation string) state.Identity {
 		binding, isBound := associations[account.Name]
-		if isBound && (association == nil || !binding.is(association.RoleARN)) || slices.Contains(e.changingAccounts, account.Name) {
+		if isBound && (association == nil || !binding.is(association.RoleARN)) || slices.Contains(e.shared.changingAccounts, account.Name) {
 			return state.ChangedAt(e.snapshot.Time)
 		}
 		if !isBound && association != nil && association.BelongsTo(e.found) {
@@ -176,22 +182,28 @@ func accountScope(account state.Account) PodScope {
 	return PodScope{Pods: policy.Pods{Namespace: account.Namespace, Accounts: []string{account.Name}}}
 }
 
-// addonReplacingPods returns the add-on that uses an association or service account, is rolled out after it, and so sees to the pods.
-func (p *planner) addonReplacingPods(id state.ID) *addonEntry {
-	for _, addon := range p.addons {
-		if addon.podSteps.replacesPodsOfAccount(id) && addon.sends() { // in this order, as sends parses the values
+// leavePodsToAddon looks for an add-on that uses the association or service account, is rolled out after it, and so sees to the pods.
+// It returns the add-on if that is in this plan.
+func (e *entryBase) leavePodsToAddon() *addonEntry {
+	for _, addon := range e.addons {
+		if addon.podSteps.replacesPodsOfAccount(e.id) && addon.sends() { // in this order, as sends parses the values
+			e.shared.leavesPodsToAddon = true
 			return addon
 		}
 	}
+	e.shared.leavesPodsToAddon = e.firstPlan().shared.leavesPodsToAddon
 	return nil
 }
 
 func (e *associationEntry) resolveAssociationPods() bool {
-	if addon := e.addonReplacingPods(e.id); addon != nil {
+	if addon := e.leavePodsToAddon(); addon != nil {
 		if e.differs() {
-			addon.changingAccounts = append(addon.changingAccounts, e.ServiceAccountName)
+			addon.shared.changingAccounts = append(addon.shared.changingAccounts, e.ServiceAccountName)
 		}
 		return addon.resolveAddonPods()
+	}
+	if e.shared.leavesPodsToAddon {
+		return true
 	}
 	return e.resolvePods(accountScope(e.id.Account()), podEffect{ChangesIdentity: e.differs()}, func(state.Account, *state.Association, string) state.Identity {
 		if e.differs() {

@@ -145,7 +145,7 @@ func (p *planner) resolvePrunedAddon(id state.ID) {
 
 func (p *planner) resolvePrunedAssociation(id state.ID) {
 	live, ok := p.snapshot.Associations.Require(p.needs, id)
-	if ok && (live == nil && p.ownsStacksOf(id) || live != nil && live.OwnerARN == "" && p.Config.Owns(live.Tags)) {
+	if ok && (live == nil && (p.ownsStacksOf(id) || len(p.promisedRestarts(id)) > 0) || live != nil && live.OwnerARN == "" && p.Config.Owns(live.Tags)) {
 		p.resolveAssociationRemoval(id, "")
 	}
 }

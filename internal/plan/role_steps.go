@@ -41,6 +41,9 @@ func (e *entryBase) planRoles(d *draft, rollout rollout) {
 	for i, r := range e.roles {
 		drafts[i] = &roleDraft{roleRequest: r, p: e.planner, d: d, rollout: rollout}
 		drafts[i].plan()
+		if r.stack != nil { // even if it is only waited for, as the change is then planned again
+			d.shared.otherRollouts = append(d.shared.otherRollouts, drafts[i].otherRollouts()...)
+		}
 		drafts[i].showAdminRole()
 		drafts[i].protectBoundStack(protected)
 		d.rolesAfter = append(d.rolesAfter, policy.KeysOf(r.binding.ARN)...)

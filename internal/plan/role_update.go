@@ -24,9 +24,11 @@ func (r *roleDraft) stages(others []state.ID) (interim, final *policy.Role) {
 	case interim.Same(r.wanted):
 		return r.wanted, r.wanted
 	case r.rollout.failedUpdate != "":
-		r.d.warn("%s keeps its old policies: update %s failed and its old pods may remain; --force rolls it out again", name, r.rollout.failedUpdate)
+		r.d.keep("%s keeps its old policies: update %s failed and its old pods may remain; --force rolls it out again", name, r.rollout.failedUpdate)
 	case r.rollout.historyDenied != nil:
-		r.d.warn("%s keeps its old policies, since a failed update may have left pods that need them: %v", name, r.rollout.historyDenied)
+		r.d.keep("%s keeps its old policies, since a failed update may have left pods that need them: %v", name, r.rollout.historyDenied)
+	case r.p.undo != nil && len(others) > 0:
+		r.d.keep("%s keeps its new policies, since %s uses it too and may need them", name, others[0])
 	case !r.rollout.moving:
 		return interim, r.wanted
 	}
@@ -35,7 +37,11 @@ func (r *roleDraft) stages(others []state.ID) (interim, final *policy.Role) {
 
 // update grants at once. If old pods may remain, it revokes in a second write once they are gone.
 func (r *roleDraft) update() {
-	stack, old, others := r.stack, r.stack.Role, r.otherRollouts()
+	stack, old := r.stack, r.stack.Role
+	var others []state.ID
+	if r.rewrites {
+		others = r.otherRollouts()
+	}
 	interim, final := r.stages(others)
 	removalNote, isAdopting := "", false
 	if interim != r.wanted {
@@ -93,17 +99,12 @@ func (r *roleDraft) update() {
 
 // otherRollouts returns the plan's other add-ons whose pods may run on the role, and are being replaced.
 func (r *roleDraft) otherRollouts() (ids []state.ID) {
-	if !r.rewrites {
-		return nil
-	}
 	if r.p.isReplan() {
-		return r.p.run.firstPlanOf(r.Owner).Roles.RevokeAfter
+		return r.p.firstPlanOf(r.Owner).shared.otherRollouts
 	}
 	for _, e := range r.p.addons {
-		if e.id == r.Owner || e.installs() || !e.sends() && e.live().Active() {
-			continue
-		}
-		if slices.ContainsFunc(e.live().Roles(), r.stack.Holds) || r.Owner.Kind != state.KindAddon && e.mayRunAs(r.Owner) {
+		usesRole := slices.ContainsFunc(e.live().Roles(), r.stack.Holds) || r.Owner.Kind != state.KindAddon && e.mayRunAs(r.Owner)
+		if usesRole && e.id != r.Owner && !e.installs() && (e.sends() || !e.live().Active()) {
 			ids = append(ids, e.id)
 		}
 	}

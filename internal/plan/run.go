@@ -160,11 +160,3 @@ func (r *RunRoles) Sharing(owner state.ID, roleARN string) (ids []state.ID) {
 	}
 	return ids
 }
-
-// firstPlanOf returns a change as the run first planned it.
-func (r *RunRoles) firstPlanOf(id state.ID) *Change {
-	if i := slices.IndexFunc(r.changes, func(change *Change) bool { return change.ID == id }); i >= 0 {
-		return r.changes[i]
-	}
-	return &Change{}
-}

@@ -167,7 +167,8 @@ func (e *accountEntry) resolveAccountPods() bool {
 	}
 	// An association wins over the annotation, and an add-on that is rolled out afterwards replaces the pods itself.
 	_, hasAssociation := e.listedAssociations[e.account]
-	if e.RoleOnly || hasAssociation || e.association != nil || e.addonReplacingPods(e.id) != nil {
+	e.leavePodsToAddon()
+	if e.RoleOnly || hasAssociation || e.association != nil || e.shared.leavesPodsToAddon {
 		effect.ChangesIdentity = false
 		e.podSteps = PodSteps{Scope: new(accountScope(e.account)), podEffect: effect}
 		return true

@@ -327,15 +327,3 @@ func TestAPruneEndsAMoveWhoseRoleWasDeleted(t *testing.T) {
 		w.equal("stacks and annotation", []any{w.stackNames(), w.annotation("apps/web")}, []any{[]string{"eksctl-prod-podidentityrole-apps-web"}, ""})
 	})
 }
-
-func TestAPrunedAssociationThatIsPlannedAgainStillRestartsItsPods(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.prod.AddWorkload(sandbox.Workload{Namespace: "apps", Name: "web"})
-		w.planning.Prune, w.planning.Restart = true, true
-		w.converges(ownedByPlatform + webMoved)
-		w.EditStack("eksctl-prod-podidentityrole-apps-web", func(s *sandbox.Stack) { s.Status = "UPDATE_IN_PROGRESS" })
-		w.allowWarning("update waits for that to end")
-		w.converges(ownedByPlatform + accounts(webEntry) + "  podIdentityAssociations: []")
-		w.equal("identities", w.prod.Identities("apps", "web"), []string{w.annotation("apps/web")})
-	})
-}

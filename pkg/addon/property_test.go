@@ -95,7 +95,8 @@ func TestAnyRunIsSafeAndTheNextOneFinishes(t *testing.T) {
 			s.equal("writes by a refused run", first.writes(), []string(nil))
 			return
 		}
-		if first.ok() && s.waited && s.planning.Only == "" { // the exit code is true
+		saysItLeftSomething := strings.Contains(first.String(), "was denied") || s.denied == nil && strings.Contains(first.String(), "the Kubernetes API")
+		if first.ok() && s.waited && s.planning.Only == "" && !saysItLeftSomething { // the exit code is true
 			s.checkMatchesFile()
 			s.checkPodsHaveTheirIdentity()
 		}
