@@ -22,6 +22,8 @@ type reporter struct {
 	planned *plan.Change
 	started time.Time
 	outcome Outcome
+	// sentUpdate is the ID of the last update that this run sent. The outcome may name another run's.
+	sentUpdate string
 
 	// mu guards what follows while restarts or retirements run side by side.
 	mu                   sync.Mutex

@@ -60,6 +60,13 @@ func isTerminalFailure(err error) bool {
 	return isKnown && known.isTerminal || stackFailed || awsx.Is(err, "InvalidParameterException", "InvalidRequestException")
 }
 
+// wouldUndoAnothersUpdate reports whether the add-on is healthy after an update that came later than the task's own.
+func (t *task) wouldUndoAnothersUpdate(rollback *plan.Change) bool {
+	steps, isAddon := rollback.Steps.(*plan.AddonSteps)
+	return isAddon && len(steps.Calls) > 0 && !steps.Busy && steps.Before.Active() &&
+		steps.LastUpdate.Succeeded() && t.sentUpdate != "" && steps.LastUpdate.ID != t.sentUpdate
+}
+
 // rollBack plans the earlier entry, and applies that as a task of its own.
 func (t *task) rollBack(ctx context.Context, cause error) {
 	t.step("rolling back, since " + t.outcome.Error)

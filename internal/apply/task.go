@@ -139,6 +139,9 @@ func (t *task) planAgain(ctx context.Context) error {
 		if fields := t.plan.ChangedSinceSaved(change); fields != "" && !t.isRollback {
 			return &failure{message: "it has changed since the plan was saved (" + fields + ")", remedy: plan.RemedyPlanAgain}
 		}
+		if t.isRollback && t.wouldUndoAnothersUpdate(change) {
+			return errors.New("another run has updated the add-on since, and that succeeded")
+		}
 		t.change = change
 		t.hideSecretsOf(change)
 		for _, kept := range change.Roles.Kept {

@@ -124,3 +124,18 @@ func TestARollbackNeverFinishesAMoveThatAnEarlierRunBegan(t *testing.T) {
 		w.equal("its pods", w.prod.Identities("kube-system", cniAccount), []string{irsa})
 	})
 }
+
+func TestARollbackDoesNotUndoALaterUpdateThatSucceeded(t *testing.T) {
+	const body = "addons: [{name: external-dns, version: latest, useDefaultPodIdentityAssociations: true}]"
+	inWorld(t, func(w *world) {
+		w.dnsOnOurRole(sandbox.Conflict)
+		w.applying.RollbackOnFailure = true
+		w.applying.Events = func(event addon.Event) {
+			if strings.HasPrefix(event.Text, "rolling back") {
+				w.succeeds(body)
+			}
+		}
+		w.says(w.ends(addon.Failed, body, "another run has updated the add-on since"), "UPDATE_FAILED")
+		w.equal("version", w.addon(dns).Version, "v0.21.0-eksbuild.14")
+	})
+}
