@@ -214,17 +214,23 @@ func TestAnAssociationAdoptsNoStackThatIsStillInUseForIRSA(t *testing.T) {
 }
 
 func TestTwoAccountsOnOneRoleFinishTogether(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.converges(accounts(webEntry + ", subjectPattern: 'web*'"))
-		role := w.annotation("apps/web")
-		borrower := "  serviceAccounts: [{metadata: {name: web2, namespace: apps}, attachRoleARN: " + role + "}]"
-		w.converges("iam:\n" + borrower)
-		w.prod.AddWorkload(sandbox.Workload{Namespace: "apps", Name: "web2"})
-		w.planning.Restart = true
-		w.says(w.converges(webMoved+borrower), "the file gives it to iamserviceaccount apps/web2")
-		w.converges(strings.Replace(webMoved, "[{", "[{namespace: apps, serviceAccountName: web2, roleARN: "+role+"}, {", 1))
-		w.hasMoved(role)
-	})
+	for _, isBusy := range []bool{false, true} {
+		inWorld(t, func(w *world) {
+			w.converges(accounts(webEntry + ", subjectPattern: 'web*'"))
+			role := w.annotation("apps/web")
+			borrower := "  serviceAccounts: [{metadata: {name: web2, namespace: apps}, attachRoleARN: " + role + "}]"
+			w.converges("iam:\n" + borrower)
+			w.prod.AddWorkload(sandbox.Workload{Namespace: "apps", Name: "web2"})
+			w.planning.Restart = true
+			w.says(w.converges(webMoved+borrower), "the file gives it to iamserviceaccount apps/web2")
+			if isBusy { // which has the change planned again
+				w.allowWarning("update waits for that to end")
+				w.EditStack(webStack, func(s *sandbox.Stack) { s.Status = "UPDATE_IN_PROGRESS" })
+			}
+			w.converges(strings.Replace(webMoved, "[{", "[{namespace: apps, serviceAccountName: web2, roleARN: "+role+"}, {", 1))
+			w.hasMoved(role)
+		})
+	}
 }
 
 func TestASavedPlanThatKeptIRSADoesNotCloseIt(t *testing.T) {

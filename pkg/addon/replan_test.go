@@ -2,7 +2,6 @@ package addon_test
 
 import (
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -96,22 +95,6 @@ func TestAPrunedAssociationThatIsPlannedAgainStillRestartsItsPods(t *testing.T) 
 			w.equal("identities", w.prod.Identities("apps", "web"), []string{w.annotation("apps/web")})
 		})
 	}
-}
-
-func TestTwoAccountsOnOneRoleFinishTogetherThoughItsStackWasBusy(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.converges(accounts(webEntry + ", subjectPattern: 'web*'"))
-		role := w.annotation("apps/web")
-		borrower := "  serviceAccounts: [{metadata: {name: web2, namespace: apps}, attachRoleARN: " + role + "}]"
-		w.converges("iam:\n" + borrower)
-		w.prod.AddWorkload(sandbox.Workload{Namespace: "apps", Name: "web2"})
-		w.planning.Restart = true
-		w.allowWarning("keeping the IRSA trust", "update waits for that to end")
-		w.converges(webMoved + borrower)
-		w.EditStack(webStack, func(s *sandbox.Stack) { s.Status = "UPDATE_IN_PROGRESS" })
-		w.succeeds(strings.Replace(webMoved, "[{", "[{namespace: apps, serviceAccountName: web2, roleARN: "+role+"}, {", 1))
-		w.equal("ways", w.ways(role), onlyPodIdentity)
-	})
 }
 
 func TestARollbackLeavesAPolicyThatAnotherAddonWasRolledOutWith(t *testing.T) {
