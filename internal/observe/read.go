@@ -90,6 +90,9 @@ func (r *Reader) Read(ctx context.Context, snapshot *state.Snapshot, purpose Pur
 		for _, need := range s.newNeeds(current.Missing, asked) {
 			queue.add(need)
 		}
+		if queue.inFlight == 0 {
+			return state.NotReadError(fmt.Sprintf("%T for %v", current.Missing[0].Table, current.Missing[0].Key))
+		}
 
 		for arrived, began := 0, time.Now(); queue.inFlight > 0; arrived++ {
 			// There is little gain in asking again while reads are still queued, or have already arrived.
