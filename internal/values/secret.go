@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/addonctl/addonctl/internal/yamltree"
 )
 
 // Secrets are hidden by word and not by syntax, since values often embed another program's whole config. A value is
@@ -58,12 +60,19 @@ func safeKey(key string) string {
 type redactor struct {
 	// commented are the scalars that have a comment with a secret-like word, or an alias under such a key.
 	commented map[string]bool
-	found     []any
+	// followed are the anchors that aliases have led to, so that each is read once.
+	followed map[anchorUse]bool
+	found    []any
+}
+
+type anchorUse struct {
+	anchor   *yaml.Node
+	isSecret bool
 }
 
 // newRedactor reads the comments of the documents that the values come from.
 func newRedactor(documents ...string) *redactor {
-	r := &redactor{commented: map[string]bool{}}
+	r := &redactor{commented: map[string]bool{}, followed: map[anchorUse]bool{}}
 	for _, text := range documents {
 		if strings.ContainsAny(text, "#*") {
 			roots, _ := parseNodes(text)
@@ -75,13 +84,12 @@ func newRedactor(documents ...string) *redactor {
 	return r
 }
 
-func saysSecret(n *yaml.Node) bool {
-	return LooksSecret(n.HeadComment + " " + n.LineComment + " " + n.FootComment)
-}
+func saysSecret(node *yaml.Node) bool { return LooksSecret(yamltree.Comments(node)) }
 
 func (r *redactor) noteComments(node *yaml.Node, isSecret bool) {
 	isSecret = isSecret || saysSecret(node)
-	if node.Kind == yaml.AliasNode { // parsing has bounded what aliases expand to
+	if use := (anchorUse{node.Alias, isSecret}); node.Kind == yaml.AliasNode && !r.followed[use] {
+		r.followed[use] = true
 		r.noteComments(node.Alias, isSecret)
 	} else if isSecret && node.Kind == yaml.ScalarNode {
 		r.commented[node.Value] = true

@@ -11,15 +11,38 @@ import (
 // secretComment goes to EKS with a value, so that later runs and exports hide it too.
 const secretComment = "# secret value"
 
-// TextOf returns values that a file writes as a mapping, under a key whose comments count too.
-func TextOf(key, mapping *yaml.Node) (string, *yamltree.Error) {
-	tree, fault := yamltree.ToJSON(mapping, yamltree.AsTyped)
-	if fault != nil {
-		return "", fault
+// TextOf returns the text to send for the values under a file's key. It returns false if they need no rewriting, or are faulty.
+func TextOf(key, value *yaml.Node) (string, bool) {
+	// A comment below the values is about whatever follows them.
+	isSecret := LooksSecret(key.HeadComment + key.LineComment + value.LineComment)
+	if text := yamltree.Resolve(value); text.Kind == yaml.ScalarNode {
+		if !isSecret {
+			return "", false
+		}
+		return allSecret(text.Value)
+	}
+	tree, fault := yamltree.ToJSON(value, yamltree.AsTyped)
+	if _, isMapping := tree.(map[string]any); fault != nil || !isMapping {
+		return "", false
 	}
 	r := newRedactor()
-	r.noteComments(mapping, saysSecret(key))
-	return r.encode(tree), nil
+	r.noteComments(value, isSecret)
+	return r.encode(tree), true
+}
+
+// allSecret rewrites a text so that each of its values is marked.
+func allSecret(text string) (string, bool) {
+	tree, err := Parse(text)
+	if err != nil || len(tree) == 0 {
+		return "", false
+	}
+	root, err := yamltree.NodeOf(tree)
+	if err != nil {
+		return "", false
+	}
+	r := newRedactor()
+	r.noteComments(root, true)
+	return r.encode(tree), true
 }
 
 // Merge lays values over others, key by key. A null takes a key away, and {} all of them. Both texts must parse.

@@ -105,7 +105,10 @@ type budget struct{ limit, spent int }
 
 func (b *budget) spend(node *yaml.Node, depth int) *Error {
 	target := Resolve(node)
-	b.spent += bytesPerNode + len(target.Value)
+	b.spent += bytesPerNode + len(target.Value) + len(Comments(node))
+	if target != node {
+		b.spent += len(Comments(target))
+	}
 	if b.spent > b.limit && b.limit >= 1<<20 {
 		return errorAt(node, "aliases expand to more than %d MB", b.limit>>20)
 	}
@@ -121,4 +124,9 @@ func (b *budget) spend(node *yaml.Node, depth int) *Error {
 		}
 	}
 	return nil
+}
+
+// Comments returns the comments above, beside and below a node.
+func Comments(node *yaml.Node) string {
+	return node.HeadComment + node.LineComment + node.FootComment
 }

@@ -206,13 +206,13 @@ func (d *decoder) text(node *yaml.Node, path string) Text {
 	return Text(text)
 }
 
-// valuesAsText returns a pair's value. A mapping of configuration values becomes text, while its comments can still say what is secret.
+// valuesAsText returns a pair's value. Configuration values become text, while their comments can still say what is secret.
 func valuesAsText(pair yamltree.Pair) *yaml.Node {
-	if pair.Key.Value != keyValues || yamltree.Resolve(pair.Value).Kind != yaml.MappingNode {
+	if pair.Key.Value != keyValues {
 		return pair.Value
 	}
-	text, fault := values.TextOf(pair.Key, pair.Value)
-	if fault != nil { // decoding reports it
+	text, ok := values.TextOf(pair.Key, pair.Value)
+	if !ok { // decoding reports any fault
 		return pair.Value
 	}
 	node := &yaml.Node{Line: pair.Value.Line, Column: pair.Value.Column}

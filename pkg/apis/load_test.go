@@ -144,6 +144,7 @@ func TestLimits(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		bomb: "aliases expand", "a: " + strings.Repeat("[", 100) + strings.Repeat("]", 100): "levels deep", "a: &a [*a]": "levels deep",
+		"a: &a\n  k: v # " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 20) + "]": "aliases expand",
 	} {
 		if _, err := Load("f.yaml", []byte(header+text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
@@ -211,6 +212,8 @@ func TestACommentMarksASecretHoweverTheValuesReachIt(t *testing.T) {
 	for _, addons := range []string{
 		anchor + "- {name: b, configurationValues: *v}", anchor + "- {name: b, configurationValues: {env: *e}}", anchor + "- {name: b, configurationValues: {<<: *v}}",
 		"- name: a\n  configurationValues: # holds the password\n    dsn: hunter2", "- name: a\n  # the password\n  configurationValues: {dsn: hunter2}",
+		"- name: a\n  # the password\n  configurationValues: |\n    dsn: hunter2", "- name: a\n  configurationValues: | # the password\n    dsn: hunter2",
+		"- name: a\n  configurationValues: '{\"dsn\": \"hunter2\"}' # the password",
 	} {
 		text := []byte(baseHeader + "metadata: {name: prod}\naddons:\n" + addons)
 		rendered, err := Loader{}.Render("prod.yaml", text)
@@ -227,6 +230,15 @@ func TestACommentMarksASecretHoweverTheValuesReachIt(t *testing.T) {
 					t.Errorf("%s is shown as %s, from:\n%s", addon.Name, shown, text)
 				}
 			}
+		}
+	}
+}
+
+func TestACommentBelowTheValuesIsNotAboutThem(t *testing.T) {
+	for _, values := range []string{"\n    replicaCount: 3", ` '{"replicaCount":3}'`} {
+		config := mustLoad(t, header+"addons:\n- name: a\n  configurationValues:"+values+"\n  # - name: secrets-store\n\n- name: b\n")
+		if got := config.Addons[0].ConfigurationValues; got != `{"replicaCount":3}` {
+			t.Errorf("%q became %q", values, got)
 		}
 	}
 }
