@@ -11,8 +11,8 @@ import (
 
 // shared is what a change has to do with the other changes of its plan.
 type shared struct {
-	// otherRollouts are the other add-ons whose pods may run on one of its roles, and are being replaced.
-	otherRollouts []state.ID
+	// otherRollouts are the other add-ons whose pods may run on one of its roles, and are being replaced, by the role's stack.
+	otherRollouts map[string][]state.ID
 	// leavesPodsToAddon says that an add-on is rolled out after it, and so replaces its pods.
 	leavesPodsToAddon bool
 	// changingAccounts are an add-on's service accounts whose standalone association changes before its rollout.
@@ -29,6 +29,16 @@ func (p *planner) firstPlanOf(id state.ID) *Change {
 		}
 	}
 	return &Change{}
+}
+
+// wasSkipped reports whether a healthy add-on was left as it is, because the run's change to it waited for one that failed.
+func (p *planner) wasSkipped(id, failed state.ID) bool {
+	dependsOn := map[state.ID][]state.ID{}
+	for _, change := range p.run.changes {
+		dependsOn[change.ID] = change.DependsOn
+	}
+	steps, isAddon := p.firstPlanOf(id).Steps.(*AddonSteps)
+	return isAddon && steps.Before.Active() && !steps.Busy && reaches(dependsOn, id, failed, map[state.ID]bool{})
 }
 
 // promisedRestarts returns the restarts of a change's first plan. No other change sees to them, and each is checked again when it is due.

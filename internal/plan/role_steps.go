@@ -38,11 +38,12 @@ type roleDraft struct {
 // planRoles adds the work for each of the entry's requests to its draft.
 func (e *entryBase) planRoles(d *draft, rollout rollout) {
 	drafts, protected := make([]*roleDraft, len(e.roles)), map[string]bool{}
+	d.shared.otherRollouts = map[string][]state.ID{}
 	for i, r := range e.roles {
 		drafts[i] = &roleDraft{roleRequest: r, p: e.planner, d: d, rollout: rollout}
 		drafts[i].plan()
 		if r.stack != nil { // even if it is only waited for, as the change is then planned again
-			d.shared.otherRollouts = append(d.shared.otherRollouts, drafts[i].otherRollouts()...)
+			d.shared.otherRollouts[r.stack.Name] = drafts[i].otherRollouts()
 		}
 		drafts[i].showAdminRole()
 		drafts[i].protectBoundStack(protected)

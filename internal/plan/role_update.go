@@ -100,7 +100,8 @@ func (r *roleDraft) update() {
 // otherRollouts returns the plan's other add-ons whose pods may run on the role, and are being replaced.
 func (r *roleDraft) otherRollouts() (ids []state.ID) {
 	if r.p.isReplan() {
-		return r.p.firstPlanOf(r.Owner).shared.otherRollouts
+		ids = slices.Clone(r.p.firstPlanOf(r.Owner).shared.otherRollouts[r.stack.Name])
+		return slices.DeleteFunc(ids, func(id state.ID) bool { return r.p.undo != nil && r.p.wasSkipped(id, r.Owner) })
 	}
 	for _, e := range r.p.addons {
 		usesRole := slices.ContainsFunc(e.live().Roles(), r.stack.Holds) || r.Owner.Kind != state.KindAddon && e.mayRunAs(r.Owner)

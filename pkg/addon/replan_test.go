@@ -108,3 +108,34 @@ func TestARollbackLeavesAPolicyThatAnotherAddonWasRolledOutWith(t *testing.T) {
 		w.equal("policies", w.policies(role), []string{newEBS, route53})
 	})
 }
+
+func TestARollbackTakesBackAPolicyWhenTheOtherAddonWasSkipped(t *testing.T) {
+	inWorld(t, func(w *world) {
+		role := w.dnsOnOurRole(sandbox.Conflict)
+		w.prod.AddAddon(sandbox.Addon{Name: ebs, Version: oldEBSVersion, Associations: map[string]string{ebsAccount: role}})
+		w.applying.RollbackOnFailure = true
+		w.update("  annotations: {addonctl.io/order: 'external-dns," + ebs + "'}\n" + `addons:
+- {name: external-dns, version: latest, podIdentityAssociations: [{serviceAccountName: external-dns, permissionPolicyARNs: [` + route53 + `, ` + newEBS + `]}]}
+- {name: ` + ebs + `, version: latest, podIdentityAssociations: [{serviceAccountName: ` + ebsAccount + `, roleARN: ` + role + `}]}`)
+		w.equal("version", w.addon(ebs).Version, oldEBSVersion)
+		w.equal("policies", w.policies(role), []string{route53})
+	})
+}
+
+func TestARollbackTakesBackThePoliciesOfARoleThatIsNotTheSharedOne(t *testing.T) {
+	inWorld(t, func(w *world) {
+		shared, own := w.podRole("adot", metrics, route53), w.podRole("adot", traces, route53)
+		w.prod.AddAddon(sandbox.Addon{Name: "cert-manager"})
+		w.prod.AddAddon(sandbox.Addon{Name: "adot", Associations: map[string]string{metrics: shared, traces: own}, Outcomes: []sandbox.Outcome{sandbox.Conflict}})
+		w.prod.AddAddon(sandbox.Addon{Name: ebs, Version: oldEBSVersion, Associations: map[string]string{ebsAccount: shared}})
+		w.applying.RollbackOnFailure, w.planning.SkipSchemaCheck = true, true
+		w.ends(addon.RolledBack, `addons:
+- name: adot
+  configurationValues: {replicaCount: 2}
+  podIdentityAssociations:
+  - {serviceAccountName: `+metrics+`, permissionPolicyARNs: [`+route53+`]}
+  - {serviceAccountName: `+traces+`, permissionPolicyARNs: [`+route53+`, `+readOnly+`]}
+- {name: `+ebs+`, version: latest, podIdentityAssociations: [{serviceAccountName: `+ebsAccount+`, roleARN: `+shared+`}]}`, "UPDATE_FAILED")
+		w.equal("policies", w.policies(own), []string{route53})
+	})
+}
