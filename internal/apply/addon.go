@@ -178,7 +178,7 @@ func (d *addonDriver) sendUpdate(ctx context.Context, call plan.Call, before *st
 		})
 		if err == nil && out.Update != nil {
 			d.outcome.UpdateID = aws.ToString(out.Update.Id)
-			d.sentUpdate = d.outcome.UpdateID
+			d.knownUpdate = d.outcome.UpdateID
 		}
 		return err
 	})

@@ -22,8 +22,9 @@ type reporter struct {
 	planned *plan.Change
 	started time.Time
 	outcome Outcome
-	// sentUpdate is the ID of the last update that this run sent. The outcome may name another run's.
-	sentUpdate string
+	// knownUpdate is the ID of the last update that this run sent, or else of the last one before its change.
+	// The outcome may name another run's.
+	knownUpdate string
 
 	// mu guards what follows while restarts or retirements run side by side.
 	mu                   sync.Mutex

@@ -29,6 +29,9 @@ func (t *task) handleFailedSwitch(ctx context.Context, err error) {
 	if canGoBack {
 		t.outcome.Earlier = steps.EarlierYAML()
 	}
+	if t.knownUpdate == "" && steps.LastUpdate != nil {
+		t.knownUpdate = steps.LastUpdate.ID
+	}
 	switch {
 	case !t.options.RollbackOnFailure || !isTerminalFailure(err):
 	case canGoBack:
@@ -60,11 +63,11 @@ func isTerminalFailure(err error) bool {
 	return isKnown && known.isTerminal || stackFailed || awsx.Is(err, "InvalidParameterException", "InvalidRequestException")
 }
 
-// wouldUndoAnothersUpdate reports whether the add-on is healthy after an update that came later than the task's own.
+// wouldUndoAnothersUpdate reports whether the add-on is healthy after an update that came later than any that the task knows of.
 func (t *task) wouldUndoAnothersUpdate(rollback *plan.Change) bool {
 	steps, isAddon := rollback.Steps.(*plan.AddonSteps)
-	return isAddon && len(steps.Calls) > 0 && !steps.Busy && steps.Before.Active() &&
-		steps.LastUpdate.Succeeded() && t.sentUpdate != "" && steps.LastUpdate.ID != t.sentUpdate
+	return isAddon && len(steps.Calls)+len(rollback.Roles.Grant)+len(rollback.Roles.Revoke) > 0 &&
+		!steps.Busy && steps.Before.Active() && steps.LastUpdate.Succeeded() && steps.LastUpdate.ID != t.knownUpdate
 }
 
 // rollBack plans the earlier entry, and applies that as a task of its own.

@@ -126,16 +126,60 @@ func TestARollbackNeverFinishesAMoveThatAnEarlierRunBegan(t *testing.T) {
 }
 
 func TestARollbackDoesNotUndoALaterUpdateThatSucceeded(t *testing.T) {
-	const body = "addons: [{name: external-dns, version: latest, useDefaultPodIdentityAssociations: true}]"
+	const old, latest = "v0.20.0-eksbuild.2", "v0.21.0-eksbuild.14"
+	file := func(version string) string {
+		return "addons: [{name: external-dns, version: " + version + ", podIdentityAssociations: [{serviceAccountName: external-dns, permissionPolicyARNs: [" + readOnly + "]}]}]"
+	}
+	for name, c := range map[string]struct {
+		isRejected   bool
+		laterVersion string
+	}{
+		"after a failed update":         {false, latest},
+		"after a rejected call":         {true, latest},
+		"with only policies to go back": {false, old},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, func(w *world) {
+				var role string
+				if c.isRejected {
+					role = w.dnsOnOurRole()
+					w.SetFaults(rejectUpdates)
+				} else {
+					role = w.dnsOnOurRole(sandbox.Conflict)
+				}
+				w.applying.RollbackOnFailure = true
+				w.applying.Events = func(event addon.Event) {
+					if strings.HasPrefix(event.Text, "rolling back") {
+						w.SetFaults(nil)
+						w.succeeds(file(c.laterVersion))
+					}
+				}
+				w.ends(addon.Failed, file(latest), "another run has updated the add-on since")
+				w.equal("version", w.addon(dns).Version, c.laterVersion)
+				w.equal("policies", w.policies(role), []string{readOnly})
+			})
+		})
+	}
+}
+
+func TestARejectedUpdateIsRolledBackThoughAnEarlierOneSucceeded(t *testing.T) {
 	inWorld(t, func(w *world) {
-		w.dnsOnOurRole(sandbox.Conflict)
-		w.applying.RollbackOnFailure = true
-		w.applying.Events = func(event addon.Event) {
-			if strings.HasPrefix(event.Text, "rolling back") {
-				w.succeeds(body)
-			}
+		role := w.dnsOnOurRole()
+		file := func(policy string) string {
+			return "addons: [{name: external-dns, podIdentityAssociations: [{serviceAccountName: external-dns, permissionPolicyARNs: [" + policy + "]}]}]"
 		}
-		w.says(w.ends(addon.Failed, body, "another run has updated the add-on since"), "UPDATE_FAILED")
-		w.equal("version", w.addon(dns).Version, "v0.21.0-eksbuild.14")
+		w.planning.Force = true
+		w.succeeds(file(route53))
+		w.SetFaults(rejectUpdates)
+		w.applying.RollbackOnFailure = true
+		w.ends(addon.RolledBack, file(readOnly), "eks:UpdateAddon failed")
+		w.equal("policies", w.policies(role), []string{route53})
 	})
+}
+
+func rejectUpdates(call sandbox.Call) (fault sandbox.Fault) {
+	if call.Action == "UpdateAddon" {
+		return sandbox.Reject
+	}
+	return fault
 }
