@@ -303,13 +303,27 @@ func (s *scene) rerun() bool {
 		s.planning.Force = false
 	}
 	// A first run that died while reading never learnt that the file would be refused.
-	if r.refused() && len(writesIn(s.Calls())) == 0 {
+	if r.refused() && len(writesIn(s.Calls())) == 0 || s.borrowedRoleGainedAPolicy(r) {
 		return false
 	}
 	if !r.ok() {
 		s.Fatalf("a rerun did not finish:\n%s\nfor:\n%s", r, apis.YAML(s.file))
 	}
 	return true
+}
+
+// borrowedRoleGainedAPolicy reports whether a rerun was refused as it has to be: an add-on was leaving another
+// entry's role for its default one, and the first run had changed the old role's stack by then.
+func (s *scene) borrowedRoleGainedAPolicy(r run) bool {
+	for i, entry := range s.file.Addons {
+		refusal := fmt.Sprintf("addons[%d].useDefaultPodIdentityAssociations: the default role would replace role/", i)
+		_, rest, isRefused := strings.Cut(r.String(), refusal)
+		role, _, _ := strings.Cut(rest, ",")
+		if isRefused && !strings.Contains(role, entry.Name) {
+			return slices.ContainsFunc(s.Calls(), func(call sandbox.Call) bool { return call.Action == "ExecuteChangeSet" })
+		}
+	}
+	return false
 }
 
 func (s *scene) checkMatchesFile() {
