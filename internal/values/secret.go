@@ -6,10 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v4"
-
-	"github.com/addonctl/addonctl/internal/yamltree"
 )
 
 // Secrets are hidden by word and not by syntax, since values often embed another program's whole config. A value is
@@ -58,51 +54,12 @@ func safeKey(key string) string {
 
 // redactor hides secrets, and gathers them.
 type redactor struct {
-	// commented are the scalars that have a comment with a secret-like word, or an alias under such a key.
-	commented map[string]bool
-	// followed are the anchors that aliases have led to, so that each is read once.
-	followed map[anchorUse]bool
-	found    []any
-}
-
-type anchorUse struct {
-	anchor   *yaml.Node
-	isSecret bool
+	*marks
+	found []any
 }
 
 // newRedactor reads the comments of the documents that the values come from.
-func newRedactor(documents ...string) *redactor {
-	r := &redactor{commented: map[string]bool{}, followed: map[anchorUse]bool{}}
-	for _, text := range documents {
-		if strings.ContainsAny(text, "#*") {
-			roots, _ := parseNodes(text)
-			for _, root := range roots {
-				r.noteComments(root, false)
-			}
-		}
-	}
-	return r
-}
-
-func saysSecret(node *yaml.Node) bool { return LooksSecret(yamltree.Comments(node)) }
-
-func (r *redactor) noteComments(node *yaml.Node, isSecret bool) {
-	isSecret = isSecret || saysSecret(node)
-	if use := (anchorUse{node.Alias, isSecret}); node.Kind == yaml.AliasNode && !r.followed[use] {
-		r.followed[use] = true
-		r.noteComments(node.Alias, isSecret)
-	} else if isSecret && node.Kind == yaml.ScalarNode {
-		r.commented[node.Value] = true
-	}
-	for i, child := range node.Content {
-		if node.Kind != yaml.MappingNode {
-			r.noteComments(child, isSecret)
-		} else if i%2 == 1 {
-			key := node.Content[i-1]
-			r.noteComments(child, isSecret || saysSecret(key) || child.Kind == yaml.AliasNode && LooksSecret(key.Value))
-		}
-	}
-}
+func newRedactor(documents ...string) *redactor { return &redactor{marks: marksOf(documents...)} }
 
 func isSecretIn(mapping map[string]any, key string) bool {
 	switch mapping[key].(type) {
@@ -157,7 +114,7 @@ func (r *redactor) redact(value any) any {
 		return safe
 	case nil, bool:
 	default:
-		if text := fmt.Sprint(value); LooksSecret(text) || r.commented[text] {
+		if text := fmt.Sprint(value); LooksSecret(text) || r.scalars[text] {
 			return r.hide(value)
 		}
 	}

@@ -127,7 +127,10 @@ type Difference struct{ Key, From, To string }
 
 // Diff lists the keys that differ, sorted. The texts that the two were parsed from tell by their comments what else is secret.
 func Diff(from, to Tree, texts ...string) []Difference {
-	return newRedactor(texts...).diff(nil, from, to)
+	r := newRedactor(texts...)
+	r.extendTo(from)
+	r.extendTo(to)
+	return r.diff(nil, from, to)
 }
 
 func (r *redactor) diff(path []string, from, to map[string]any) (differences []Difference) {

@@ -181,3 +181,7 @@ func TestASchemaCannotReadFiles(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestCommentsDoNotCountAsGrowth(t *testing.T) {
+	mustParse(t, "a: &a\n"+strings.Repeat("  # "+strings.Repeat("why ", 20)+"\n", 10)+"  b: 1\nc: ["+strings.Repeat("*a, ", 50)+"]")
+}

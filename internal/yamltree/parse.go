@@ -67,6 +67,7 @@ func ParseWithin(text []byte, limit int) ([]*yaml.Node, *Error) {
 		return nil, fault
 	}
 	var roots []*yaml.Node
+	comments := openingComments(text)
 	decoder, remaining := yaml.NewDecoder(bytes.NewReader(text)), &budget{limit: limit}
 	for {
 		var document yaml.Node
@@ -83,6 +84,7 @@ func ParseWithin(text []byte, limit int) ([]*yaml.Node, *Error) {
 		if len(document.Content) == 0 || IsEmpty(document.Content[0]) {
 			continue
 		}
+		comments.restore(document.Content[0])
 		if err := remaining.spend(document.Content[0], 0); err != nil {
 			return nil, err
 		}
@@ -101,13 +103,14 @@ func syntaxError(err *yaml.LoadError) *Error {
 	return &Error{Line: err.Mark.Line, Column: err.Mark.Column, Message: message}
 }
 
-type budget struct{ limit, spent int }
+type budget struct{ limit, spent, comments int }
 
 func (b *budget) spend(node *yaml.Node, depth int) *Error {
 	target := Resolve(node)
-	b.spent += bytesPerNode + len(target.Value) + len(Comments(node))
-	if target != node {
-		b.spent += len(Comments(target))
+	b.spent += bytesPerNode + len(target.Value)
+	b.comments += max(len(Comments(node)), len(Comments(target)))
+	if b.comments > MaxExpandedBytes {
+		return errorAt(node, "aliases expand to more than %d MB of comments", MaxExpandedBytes>>20)
 	}
 	if b.spent > b.limit && b.limit >= 1<<20 {
 		return errorAt(node, "aliases expand to more than %d MB", b.limit>>20)
@@ -124,9 +127,4 @@ func (b *budget) spend(node *yaml.Node, depth int) *Error {
 		}
 	}
 	return nil
-}
-
-// Comments returns the comments above, beside and below a node.
-func Comments(node *yaml.Node) string {
-	return node.HeadComment + node.LineComment + node.FootComment
 }

@@ -128,7 +128,7 @@ func (d *decoder) object(node *yaml.Node, path string, into reflect.Value) {
 		field := strings.TrimPrefix(path+"."+pair.Key.Value, ".")
 		d.note(field, pair.Key)
 		if i := slices.Index(keys, pair.Key.Value); i >= 0 {
-			d.decode(valuesAsText(pair), field, into.Field(i))
+			d.decode(valuesAsText(node, pair), field, into.Field(i))
 			continue
 		}
 		switch into.Interface().(type) {
@@ -207,11 +207,11 @@ func (d *decoder) text(node *yaml.Node, path string) Text {
 }
 
 // valuesAsText returns a pair's value. Configuration values become text, while their comments can still say what is secret.
-func valuesAsText(pair yamltree.Pair) *yaml.Node {
+func valuesAsText(entry *yaml.Node, pair yamltree.Pair) *yaml.Node {
 	if pair.Key.Value != keyValues {
 		return pair.Value
 	}
-	text, ok := values.TextOf(pair.Key, pair.Value)
+	text, ok := values.TextOf(entry, pair.Key, pair.Value)
 	if !ok { // decoding reports any fault
 		return pair.Value
 	}

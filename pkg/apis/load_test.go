@@ -214,6 +214,13 @@ func TestACommentMarksASecretHoweverTheValuesReachIt(t *testing.T) {
 		"- name: a\n  configurationValues: # holds the password\n    dsn: hunter2", "- name: a\n  # the password\n  configurationValues: {dsn: hunter2}",
 		"- name: a\n  # the password\n  configurationValues: |\n    dsn: hunter2", "- name: a\n  configurationValues: | # the password\n    dsn: hunter2",
 		"- name: a\n  configurationValues: '{\"dsn\": \"hunter2\"}' # the password",
+		"- name: a\n  configurationValues:\n    # the password\n    '{\"dsn\": \"hunter2\"}'",
+		"- name: a\n  configurationValues: &v # password\n    n: 2\n    dsn: hunter2\n- {name: b, configurationValues: *v}",
+		"- name: a\n  # password\n  configurationValues: &v\n    env: &e {dsn: hunter2}\n- {name: b, configurationValues: *v}\n- {name: c, configurationValues: {x: *e}}",
+		"- name: a\n  # password\n  configurationValues: &v |\n    dsn: hunter2\n- {name: b, configurationValues: *v}",
+		"- name: a\n  configurationValues: { # password\n    dsn: hunter2}", "- name: a\n  configurationValues:\n    clé: [ # password\n      x, hunter2]",
+		"- name: a\n  configurationValues: |\n    env: { # password\n      dsn: hunter2}",
+		"- name: b\n# the password\n- configurationValues: {dsn: hunter2}\n  name: a", "- {name: a, configurationValues: {dsn: hunter2}} # password",
 	} {
 		text := []byte(baseHeader + "metadata: {name: prod}\naddons:\n" + addons)
 		rendered, err := Loader{}.Render("prod.yaml", text)

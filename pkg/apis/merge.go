@@ -47,7 +47,7 @@ func (m *merger) copyOf(node *yaml.Node, file string) *yaml.Node {
 		}
 		children = nil
 		for _, pair := range pairs {
-			children = append(children, pair.Key, valuesAsText(pair))
+			children = append(children, pair.Key, valuesAsText(node, pair))
 		}
 	}
 	for _, next := range children {
