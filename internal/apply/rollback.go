@@ -29,14 +29,11 @@ func (t *task) handleFailedSwitch(ctx context.Context, err error) {
 	if canGoBack {
 		t.outcome.Earlier = steps.EarlierYAML()
 	}
-	if t.knownUpdate == "" && steps.LastUpdate != nil {
-		t.knownUpdate = steps.LastUpdate.ID
-	}
 	switch {
 	case !t.options.RollbackOnFailure || !isTerminalFailure(err):
 	case canGoBack:
 		t.rollBack(ctx, err)
-	default:
+	case t.wrote || steps.Busy || !steps.Before.Active():
 		t.warn("this run did not begin the change, so it has nothing to roll back to; an earlier run may have printed the entry that you need")
 	}
 }
@@ -63,17 +60,41 @@ func isTerminalFailure(err error) bool {
 	return isKnown && known.isTerminal || stackFailed || awsx.Is(err, "InvalidParameterException", "InvalidRequestException")
 }
 
-// wouldUndoAnothersUpdate reports whether the add-on is healthy after an update that came later than any that the task knows of.
-func (t *task) wouldUndoAnothersUpdate(rollback *plan.Change) bool {
-	steps, isAddon := rollback.Steps.(*plan.AddonSteps)
-	return isAddon && len(steps.Calls)+len(rollback.Roles.Grant)+len(rollback.Roles.Revoke) > 0 &&
-		!steps.Busy && steps.Before.Active() && steps.LastUpdate.Succeeded() && steps.LastUpdate.ID != t.knownUpdate
+// noteFirstWrite makes the change the one that a rollback undoes.
+func (t *task) noteFirstWrite() {
+	t.firstWritten = t.change
+	if steps, isAddon := t.change.Steps.(*plan.AddonSteps); isAddon && t.knownUpdate == "" && steps.LastUpdate != nil {
+		t.knownUpdate = steps.LastUpdate.ID
+	}
+}
+
+// heedAnothersUpdate makes sure that no rollback undoes an update of another run's that has succeeded since the first write.
+func (t *task) heedAnothersUpdate(change *plan.Change) error {
+	steps, isAddon := change.Steps.(*plan.AddonSteps)
+	switch {
+	case !isAddon || steps.Busy || !steps.Before.Active() || !steps.LastUpdate.Succeeded() || steps.LastUpdate.ID == t.knownUpdate:
+	case !t.isRollback:
+		t.firstWritten, t.knownUpdate = nil, "" // a rollback now goes back to that update
+	case len(steps.Calls)+len(change.Roles.Grant)+len(change.Roles.Revoke) > 0:
+		return errors.New("another run has updated the add-on since, and that succeeded")
+	}
+	return nil
+}
+
+// failedSoFar returns the changes that are known to have ended without their switch.
+func (r *run) failedSoFar() (ids []state.ID) {
+	for id, signal := range r.switches {
+		if signal.isSet() && !signal.wait() {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 // rollBack plans the earlier entry, and applies that as a task of its own.
 func (t *task) rollBack(ctx context.Context, cause error) {
 	t.step("rolling back, since " + t.outcome.Error)
-	input := t.input.Rollback(cmp.Or(t.firstWritten, t.planned), slices.Collect(maps.Keys(t.roleARNs)))
+	input := t.input.Rollback(cmp.Or(t.firstWritten, t.planned), slices.Collect(maps.Keys(t.roleARNs)), t.failedSoFar())
 	back := t.newTask(t.reporter, input, nil)
 	back.isRollback = true
 	_, err := back.execute(ctx)

@@ -108,7 +108,7 @@ func (t *task) execute(ctx context.Context) (result switchResult, err error) {
 		}
 		result, conflict = t.attempt(ctx)
 		if t.wrote && t.firstWritten == nil {
-			t.firstWritten = t.change
+			t.noteFirstWrite()
 		}
 		return conflict
 	})
@@ -139,8 +139,8 @@ func (t *task) planAgain(ctx context.Context) error {
 		if fields := t.plan.ChangedSinceSaved(change); fields != "" && !t.isRollback {
 			return &failure{message: "it has changed since the plan was saved (" + fields + ")", remedy: plan.RemedyPlanAgain}
 		}
-		if t.isRollback && t.wouldUndoAnothersUpdate(change) {
-			return errors.New("another run has updated the add-on since, and that succeeded")
+		if err := t.heedAnothersUpdate(change); err != nil {
+			return err
 		}
 		t.change = change
 		t.hideSecretsOf(change)

@@ -32,13 +32,16 @@ func (p *planner) firstPlanOf(id state.ID) *Change {
 }
 
 // wasSkipped reports whether a healthy add-on was left as it is, because the run's change to it waited for one that failed.
-func (p *planner) wasSkipped(id, failed state.ID) bool {
+func (p *planner) wasSkipped(id state.ID) bool {
 	dependsOn := map[state.ID][]state.ID{}
 	for _, change := range p.run.changes {
-		dependsOn[change.ID] = change.DependsOn
+		if change.Action != None { // one with nothing to do waits for no other
+			dependsOn[change.ID] = change.DependsOn
+		}
 	}
 	steps, isAddon := p.firstPlanOf(id).Steps.(*AddonSteps)
-	return isAddon && steps.Before.Active() && !steps.Busy && reaches(dependsOn, id, failed, map[state.ID]bool{})
+	return isAddon && steps.Before.Active() && !steps.Busy &&
+		slices.ContainsFunc(p.undo.failed, func(failed state.ID) bool { return reaches(dependsOn, id, failed, map[state.ID]bool{}) })
 }
 
 // promisedRestarts returns the restarts of a change's first plan. No other change sees to them, and each is checked again when it is due.

@@ -101,7 +101,7 @@ func (r *roleDraft) update() {
 func (r *roleDraft) otherRollouts() (ids []state.ID) {
 	if r.p.isReplan() {
 		ids = slices.Clone(r.p.firstPlanOf(r.Owner).shared.otherRollouts[r.stack.Name])
-		return slices.DeleteFunc(ids, func(id state.ID) bool { return r.p.undo != nil && r.p.wasSkipped(id, r.Owner) })
+		return slices.DeleteFunc(ids, func(id state.ID) bool { return r.p.undo != nil && r.p.wasSkipped(id) })
 	}
 	for _, e := range r.p.addons {
 		usesRole := slices.ContainsFunc(e.live().Roles(), r.stack.Holds) || r.Owner.Kind != state.KindAddon && e.mayRunAs(r.Owner)

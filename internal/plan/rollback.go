@@ -16,19 +16,21 @@ import (
 type undo struct {
 	// writtenStacks are the only ones that it may delete.
 	writtenStacks []string
+	// failed are the run's changes that have failed, so that those that wait for them are skipped.
+	failed []state.ID
 	// irsaRole is set if the add-on had both an IRSA role and associations.
 	irsaRole string
 }
 
 // Rollback returns the input that undoes a change to an add-on, as EKS has no rollback of its own, or a move to pod identity.
-func (in Input) Rollback(change *Change, writtenStacks []string) Input {
+func (in Input) Rollback(change *Change, writtenStacks []string, failed []state.ID) Input {
 	config := apis.New(in.Config.Metadata.Name, in.Config.Metadata.Region)
 	steps, isAddon := change.Steps.(*AddonSteps)
 	if !isAddon {
 		config.IAM.PodIdentityAssociations = []apis.Association{{Namespace: change.ID.Namespace, ServiceAccountName: change.ID.Name}}
 		return Input{Config: config, Options: Options{Mode: Delete, Restart: true}, undo: &undo{writtenStacks: writtenStacks}}
 	}
-	entry, limits := *steps.Earlier, &undo{writtenStacks: writtenStacks}
+	entry, limits := *steps.Earlier, &undo{writtenStacks: writtenStacks, failed: failed}
 	if !steps.movesIdentity {
 		entry = apis.Addon{Name: entry.Name, Version: entry.Version, ConfigurationValues: entry.ConfigurationValues}
 	} else if len(steps.Before.Associations) > 0 && !steps.Before.ShowsDroppedIRSARole(steps.LastUpdate) {

@@ -110,16 +110,20 @@ func TestARollbackLeavesAPolicyThatAnotherAddonWasRolledOutWith(t *testing.T) {
 }
 
 func TestARollbackTakesBackAPolicyWhenTheOtherAddonWasSkipped(t *testing.T) {
-	inWorld(t, func(w *world) {
-		role := w.dnsOnOurRole(sandbox.Conflict)
-		w.prod.AddAddon(sandbox.Addon{Name: ebs, Version: oldEBSVersion, Associations: map[string]string{ebsAccount: role}})
-		w.applying.RollbackOnFailure = true
-		w.update("  annotations: {addonctl.io/order: 'external-dns," + ebs + "'}\n" + `addons:
+	for _, first := range []string{dns, "coredns"} {
+		inWorld(t, func(w *world) {
+			role := w.dnsOnOurRole(sandbox.Conflict)
+			w.prod.AddAddon(sandbox.Addon{Name: ebs, Version: oldEBSVersion, Associations: map[string]string{ebsAccount: role}})
+			w.prod.AddAddon(sandbox.Addon{Name: "coredns", Outcomes: []sandbox.Outcome{sandbox.Conflict}})
+			w.applying.RollbackOnFailure = true
+			w.update("  annotations: {addonctl.io/order: '" + first + "," + ebs + "'}\n" + `addons:
+- {name: coredns, configurationValues: {replicaCount: 5}}
 - {name: external-dns, version: latest, podIdentityAssociations: [{serviceAccountName: external-dns, permissionPolicyARNs: [` + route53 + `, ` + newEBS + `]}]}
 - {name: ` + ebs + `, version: latest, podIdentityAssociations: [{serviceAccountName: ` + ebsAccount + `, roleARN: ` + role + `}]}`)
-		w.equal("version", w.addon(ebs).Version, oldEBSVersion)
-		w.equal("policies", w.policies(role), []string{route53})
-	})
+			w.equal("version", w.addon(ebs).Version, oldEBSVersion)
+			w.equal("policies", w.policies(role), []string{route53})
+		})
+	}
 }
 
 func TestARollbackTakesBackThePoliciesOfARoleThatIsNotTheSharedOne(t *testing.T) {

@@ -2,6 +2,7 @@ package addon_test
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -127,9 +128,6 @@ func TestARollbackNeverFinishesAMoveThatAnEarlierRunBegan(t *testing.T) {
 
 func TestARollbackDoesNotUndoALaterUpdateThatSucceeded(t *testing.T) {
 	const old, latest = "v0.20.0-eksbuild.2", "v0.21.0-eksbuild.14"
-	file := func(version string) string {
-		return "addons: [{name: external-dns, version: " + version + ", podIdentityAssociations: [{serviceAccountName: external-dns, permissionPolicyARNs: [" + readOnly + "]}]}]"
-	}
 	for name, c := range map[string]struct {
 		isRejected   bool
 		laterVersion string
@@ -151,10 +149,10 @@ func TestARollbackDoesNotUndoALaterUpdateThatSucceeded(t *testing.T) {
 				w.applying.Events = func(event addon.Event) {
 					if strings.HasPrefix(event.Text, "rolling back") {
 						w.SetFaults(nil)
-						w.succeeds(file(c.laterVersion))
+						w.succeeds(dnsWithPolicy(c.laterVersion, readOnly))
 					}
 				}
-				w.ends(addon.Failed, file(latest), "another run has updated the add-on since")
+				w.ends(addon.Failed, dnsWithPolicy(latest, readOnly), "another run has updated the add-on since")
 				w.equal("version", w.addon(dns).Version, c.laterVersion)
 				w.equal("policies", w.policies(role), []string{readOnly})
 			})
@@ -165,16 +163,44 @@ func TestARollbackDoesNotUndoALaterUpdateThatSucceeded(t *testing.T) {
 func TestARejectedUpdateIsRolledBackThoughAnEarlierOneSucceeded(t *testing.T) {
 	inWorld(t, func(w *world) {
 		role := w.dnsOnOurRole()
-		file := func(policy string) string {
-			return "addons: [{name: external-dns, podIdentityAssociations: [{serviceAccountName: external-dns, permissionPolicyARNs: [" + policy + "]}]}]"
-		}
 		w.planning.Force = true
-		w.succeeds(file(route53))
+		w.succeeds(dnsWithPolicy("", route53))
 		w.SetFaults(rejectUpdates)
 		w.applying.RollbackOnFailure = true
-		w.ends(addon.RolledBack, file(readOnly), "eks:UpdateAddon failed")
+		w.ends(addon.RolledBack, dnsWithPolicy("", readOnly), "eks:UpdateAddon failed")
 		w.equal("policies", w.policies(role), []string{route53})
 	})
+}
+
+func TestARollbackGoesBackToAnUpdateThatCameBeforeItsOwn(t *testing.T) {
+	const between = "v0.21.0-eksbuild.9"
+	inWorld(t, func(w *world) {
+		role := w.dnsOnOurRole(sandbox.OK, sandbox.Conflict)
+		w.applying.RollbackOnFailure = true
+		w.applying.Events = func(event addon.Event) {
+			if w.applying.Events != nil && strings.Contains(event.Text, "stack") {
+				w.applying.Events = nil
+				w.succeeds(dnsWithPolicy(between, route53))
+			}
+		}
+		w.ends(addon.RolledBack, dnsWithPolicy("latest", readOnly), "UPDATE_FAILED")
+		w.equal("version", w.addon(dns).Version, between)
+		w.equal("the old policy is attached", slices.Contains(w.policies(role), route53), true)
+	})
+}
+
+func TestARejectedUpdateThatChangedNothingNeedsNoRollback(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.dnsOnOurRole()
+		w.SetFaults(rejectUpdates)
+		w.applying.RollbackOnFailure = true
+		r := w.ends(addon.Failed, dnsWithPolicy("latest", route53), "eks:UpdateAddon failed")
+		w.equal("warnings", len(r.result.Outcomes[0].Warnings), 0)
+	})
+}
+
+func dnsWithPolicy(version, policy string) string {
+	return "addons: [{name: external-dns, version: '" + version + "', podIdentityAssociations: [{serviceAccountName: external-dns, permissionPolicyARNs: [" + policy + "]}]}]"
 }
 
 func rejectUpdates(call sandbox.Call) (fault sandbox.Fault) {
