@@ -1,7 +1,6 @@
 package values
 
 import (
-	"fmt"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -104,28 +103,12 @@ func (m *marks) extendTo(tree map[string]any) {
 
 func (m *marks) extend(value any, path keyPath) {
 	if m.keys[path] {
-		m.markAll(value)
+		eachText(value, func(text string) { m.scalars[text] = true })
 		return
 	}
 	mapping, _ := value.(map[string]any)
 	for key, child := range mapping {
 		m.extend(child, path.child(key))
-	}
-}
-
-func (m *marks) markAll(value any) {
-	switch value := value.(type) {
-	case map[string]any:
-		for _, child := range value {
-			m.markAll(child)
-		}
-	case []any:
-		for _, child := range value {
-			m.markAll(child)
-		}
-	case nil, bool:
-	default:
-		m.scalars[fmt.Sprint(value)] = true
 	}
 }
 

@@ -186,18 +186,8 @@ func ScrubEcho(message string, documents ...string) string {
 
 // appendParts adds what a message may quote of a value: a line, or a word of a line that has a secret-like one.
 func appendParts(parts []string, value any) []string {
-	switch value := value.(type) {
-	case map[string]any:
-		for _, child := range value {
-			parts = appendParts(parts, child)
-		}
-	case []any:
-		for _, child := range value {
-			parts = appendParts(parts, child)
-		}
-	case nil, bool:
-	default:
-		for line := range strings.Lines(fmt.Sprint(value)) {
+	eachText(value, func(text string) {
+		for line := range strings.Lines(text) {
 			parts = append(parts, strings.TrimSpace(line))
 			for _, word := range wordOfText.FindAllString(line, -1) {
 				if len(word) >= shortestScrubbedWord && LooksSecret(line) {
@@ -205,6 +195,23 @@ func appendParts(parts []string, value any) []string {
 				}
 			}
 		}
-	}
+	})
 	return parts
+}
+
+// eachText visits the strings and numbers in a value, which are all that can be secret.
+func eachText(value any, visit func(string)) {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, child := range value {
+			eachText(child, visit)
+		}
+	case []any:
+		for _, child := range value {
+			eachText(child, visit)
+		}
+	case nil, bool:
+	default:
+		visit(fmt.Sprint(value))
+	}
 }

@@ -3,7 +3,6 @@ package values
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v4"
 
@@ -25,7 +24,7 @@ func TextOf(entry, key, value *yaml.Node) (string, bool) {
 	if target.Kind == yaml.MappingNode {
 		parsed, _ := yamltree.ToJSON(value, yamltree.AsTyped)
 		tree, _ = parsed.(map[string]any)
-	} else if isAllSecret && target.Kind == yaml.ScalarNode && !yamltree.IsEmpty(target) && strings.TrimSpace(target.Value) != "" {
+	} else if isAllSecret && target.Kind == yaml.ScalarNode && !yamltree.IsEmpty(target) {
 		tree, _ = Parse(target.Value)
 	}
 	if tree == nil {
