@@ -127,6 +127,21 @@ func TestARollbackNeverFinishesAMoveThatAnEarlierRunBegan(t *testing.T) {
 }
 
 func TestARollbackDoesNotUndoALaterUpdateThatSucceeded(t *testing.T) {
+	const body = "addons: [{name: external-dns, version: latest, useDefaultPodIdentityAssociations: true}]"
+	inWorld(t, func(w *world) {
+		w.dnsOnOurRole(sandbox.Conflict)
+		w.applying.RollbackOnFailure = true
+		w.applying.Events = func(event addon.Event) {
+			if strings.HasPrefix(event.Text, "rolling back") {
+				w.succeeds(body)
+			}
+		}
+		w.says(w.ends(addon.Failed, body, "another run has updated the add-on since"), "UPDATE_FAILED")
+		w.equal("version", w.addon(dns).Version, "v0.21.0-eksbuild.14")
+	})
+}
+
+func TestARollbackLeavesThePoliciesOfALaterUpdateThatSucceeded(t *testing.T) {
 	const old, latest = "v0.20.0-eksbuild.2", "v0.21.0-eksbuild.14"
 	for name, c := range map[string]struct {
 		isRejected   bool
