@@ -313,14 +313,16 @@ func (s *scene) rerun() bool {
 }
 
 // borrowedRoleGainedAPolicy reports whether a rerun was refused as it has to be: an add-on was leaving another
-// entry's role for its default one, and the first run had changed the old role's stack by then.
+// entry's role for its default one, and the first run had begun to change the old role's stack by then.
 func (s *scene) borrowedRoleGainedAPolicy(r run) bool {
 	for i, entry := range s.file.Addons {
 		refusal := fmt.Sprintf("addons[%d].useDefaultPodIdentityAssociations: the default role would replace role/", i)
 		_, rest, isRefused := strings.Cut(r.String(), refusal)
 		role, _, _ := strings.Cut(rest, ",")
 		if isRefused && !strings.Contains(role, entry.Name) {
-			return slices.ContainsFunc(s.Calls(), func(call sandbox.Call) bool { return call.Action == "ExecuteChangeSet" })
+			return slices.ContainsFunc(s.Calls(), func(call sandbox.Call) bool {
+				return call.Action == "CreateChangeSet" && strings.HasSuffix(s.Stacks()[call.Resource].RoleARN, "/"+role)
+			})
 		}
 	}
 	return false
